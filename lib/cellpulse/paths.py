@@ -1,0 +1,15 @@
+"""Where the notebooks, parameters and data live, in a checkout or in an installed wheel."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+
+BUNDLE = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
+"""The folder that holds the released ``notebooks``, ``params``, ``data`` and ``figures``."""
+
+DATA = BUNDLE / "data"
+
+
+def bundled_images() -> dict[str, Path]:
+    """The photographs that ship with the project, by name."""
+    return {path.stem: path for path in sorted((DATA / "images").iterdir()) if path.suffix != ".md"}
