@@ -1,0 +1,102 @@
+"""Where particles may go: the box, the rule at its walls, and the constraints inside it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+RULES = ("clip", "reflect", "wrap", "random")
+
+
+class Box:
+    """Finite bounds, given as ``(low, high)`` pairs or as `scipy.optimize.Bounds`."""
+
+    def __init__(self, bounds: Any, rule: str) -> None:
+        if rule not in RULES:
+            raise ValueError(f"at_bounds must be one of {', '.join(RULES)}, not {rule!r}")
+        try:
+            pairs = np.array(np.column_stack([bounds.lb, bounds.ub]) if hasattr(bounds, "lb") else bounds, float)
+        except (TypeError, ValueError):
+            pairs = np.empty(0)
+        if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
+            raise ValueError("bounds must be one (low, high) pair of numbers per dimension")
+        if not np.isfinite(pairs).all():
+            raise ValueError("bounds must be finite, because the swarm starts spread over them")
+        self.low, self.high = pairs.T.copy()
+        if (self.low > self.high).any():
+            raise ValueError(f"bounds of dimension {np.argmax(self.low > self.high)} have low above high")
+        self.width = self.high - self.low
+        self.rule = rule
+
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """`count` points, uniform over the box."""
+        return self.low + self.width * rng.random((count, len(self.low)))
+
+    def starting_points(self, x0: ArrayLike, particles: int) -> np.ndarray:
+        """`x0` as rows that lie in the box."""
+        points = np.atleast_2d(np.asarray(x0, float))
+        dims = len(self.low)
+        if points.ndim != 2 or points.shape[1] != dims or len(points) > particles:
+            raise ValueError(f"x0 must have shape ({dims},) or (at most {particles}, {dims}), not {np.shape(x0)}")
+        if not ((self.low <= points) & (points <= self.high)).all():
+            raise ValueError("x0 must lie within the bounds")
+        return points
+
+    def confine(self, position: np.ndarray, velocity: np.ndarray, rng: np.random.Generator) -> None:
+        """Bring back, in place, the coordinates that have left by at most one width."""
+        wall = np.minimum(np.maximum(position, self.low), self.high)
+        outside = position != wall
+        if not outside.any():
+            return
+        if self.rule == "clip":
+            landing = wall
+            velocity[outside] *= -0.5  # a particle that kept or lost its speed would stay on the wall
+        elif self.rule == "reflect":
+            landing = 2 * wall - position
+            velocity[outside] *= -1
+        elif self.rule == "wrap":
+            landing = position - np.sign(position - wall) * self.width
+        else:
+            landing = np.where(outside, self.sample(len(position), rng), position)
+        np.minimum(np.maximum(landing, self.low), self.high, out=position)
+
+
+def violation_of(constraints: Any, dims: int) -> Callable[[np.ndarray], np.ndarray]:
+    """A function that gives, for each row of points, the sum of the amounts by which it breaks `constraints`."""
+    listed = constraints if isinstance(constraints, list | tuple) else [] if constraints is None else [constraints]
+    parts = [_as_range(constraint, dims) for constraint in listed]
+
+    def violation(points: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(points))
+        for function, low, high in parts:
+            values = np.array([np.ravel(function(point)) for point in points.copy()], float)
+            with np.errstate(invalid="ignore"):  # an infinite value against an infinite limit
+                excess = np.fmax(np.fmax(low - values, values - high), 0)
+            total += np.where(np.isnan(values), np.inf, excess).sum(axis=1)
+        return total
+
+    return violation
+
+
+def _as_range(constraint: Any, dims: int) -> tuple[Callable[[np.ndarray], Any], ArrayLike, ArrayLike]:
+    """Any of SciPy's four forms as ``low <= function(x) <= high``."""
+    if isinstance(constraint, Mapping) and constraint.get("type") in ("ineq", "eq") and "fun" in constraint:
+        low, high = 0.0, np.inf if constraint["type"] == "ineq" else 0.0
+    elif hasattr(constraint, "lb"):
+        low, high = constraint.lb, constraint.ub
+    else:
+        raise ValueError("a constraint must be a LinearConstraint, a NonlinearConstraint or {'type': 'ineq', 'fun': f}")
+    if np.any(np.greater_equal(low, high)):
+        raise ValueError("a swarm cannot land on an equality constraint: eliminate a variable, or allow a band")
+    if hasattr(constraint, "A") and constraint.A.shape[1] != dims:
+        raise ValueError(f"a LinearConstraint has {constraint.A.shape[1]} columns for {dims} dimensions")
+
+    def function(point: np.ndarray) -> Any:
+        if isinstance(constraint, Mapping):
+            return constraint["fun"](point, *constraint.get("args", ()))
+        if hasattr(constraint, "fun"):
+            return constraint.fun(point)
+        return constraint.A @ point if hasattr(constraint, "A") else point
+
+    return function, low, high
