@@ -1,0 +1,159 @@
+"""From any array to a plain picture, and from its levels to the ranges that the networks work in."""
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+ValueRange = tuple[float, float]
+
+KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
+
+_ROUNDING = 1e-6  # share of the range by which resampling may overshoot it
+_BAND = 1 << 20  # pixels converted at a time, which keeps float temporaries small
+
+
+def checked(image: ArrayLike) -> np.ndarray:
+    """`image` as an array of shape (H, W) or (H, W, 1, 3 or 4) that holds finite real numbers, or ValueError."""
+    if type(image) is not np.ndarray:
+        if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV"):
+            raise ValueError("this Pillow image holds neither grey nor RGB levels: open its file with read_image")
+        if np.ma.is_masked(image):
+            raise ValueError("the image has masked pixels: fill them first")
+        try:
+            image = np.asarray(image)
+        except ValueError:
+            raise ValueError("the image's rows differ in length") from None
+    kind, shape = image.dtype.kind, image.shape
+    if kind not in "buif":
+        hint = ": open a file with read_image" if image.ndim == 0 else ""
+        raise ValueError(f"an image holds real numbers, not {image.dtype.name}{hint}")
+    if image.size == 0:
+        raise ValueError(f"the image is empty: its shape is {shape}")
+    if image.ndim != 2 and (image.ndim != 3 or shape[2] not in (1, 3, 4)):
+        first = image.ndim == 3 and shape[0] in (1, 3, 4)
+        hint = "; this looks like channels first: use np.moveaxis(image, 0, -1)" if first else ""
+        raise ValueError(f"an image has the shape (H, W), or (H, W, C) with 1, 3 or 4 channels, not {shape}{hint}")
+    if kind == "f" and not np.isfinite(image).all():
+        raise ValueError(f"the image contains {'NaN' if np.isnan(image).any() else 'infinity'}")
+    return image
+
+
+def levels(image: np.ndarray, value_range: ValueRange | None = None) -> ValueRange:
+    """The values of black and white: `value_range`, or else what the dtype says. They are never guessed."""
+    kind, size = image.dtype.kind, image.dtype.itemsize
+    if kind == "b":
+        return 0, 1
+    if value_range is None and (kind, size) == ("u", 1):
+        return 0, 255
+    least, most = float(image.min()), float(image.max())
+    if value_range is not None:
+        black, white = checked_range(value_range)
+    elif kind == "f":
+        black, white = 0, 1
+    elif (kind, size) != ("u", 2):
+        raise ValueError(f"{image.dtype.name} does not say which value is white: give value_range, such as (0, 255)")
+    elif least < most < 4096:
+        raise ValueError(f"this 16-bit image reaches only {most:g}: give value_range, such as (0, 4095) for 12 bits")
+    else:
+        black, white = 0, 65535
+    slack = _ROUNDING * (white - black)
+    if least < black - slack or most > white + slack:
+        raise ValueError(
+            f"the image spans {least:g} to {most:g}, outside {black:g} to {white:g}: give a value_range that holds it"
+        )
+    return black, white
+
+
+def checked_range(value_range: ValueRange) -> ValueRange:
+    """`value_range` as two finite, rising floats, or ValueError."""
+    try:
+        black, white = np.asarray(value_range, float).tolist()
+        if 0 < white - black < np.inf:
+            return black, white
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"value_range must be two rising numbers, black and white, not {value_range!r}")
+
+
+def over_white(image: np.ndarray, value_range: ValueRange | None = None, *, premultiplied: bool = False) -> np.ndarray:
+    """Lay an (H, W, C) image whose last channel is opacity over white; the result has C - 1 channels."""
+    colour, alpha = image[..., :-1], image[..., -1:]
+    if alpha.min() == alpha.max() >= colour.max() and image.dtype.kind in "if" and alpha.max() in (1, 255):
+        return colour  # opaque, in a type that does not name its white
+    black, white = levels(image, value_range)
+    if alpha.min() == white:
+        return colour
+    result = np.empty(colour.shape, image.dtype)
+    rows = max(1, _BAND // image.shape[1])
+    for top in range(0, len(image), rows):
+        band = image[top : top + rows].astype(np.float64)
+        opacity = (band[..., -1:] - black) / (white - black)
+        mixed = np.minimum(band[..., :-1] * (1 if premultiplied else opacity) + white * (1 - opacity), white)
+        result[top : top + rows] = mixed if image.dtype.kind == "f" else np.rint(mixed)
+    return result
+
+
+def as_picture(image: ArrayLike, value_range: ValueRange | None = None) -> np.ndarray:
+    """The plain picture in any valid array.
+
+    Parameters
+    ----------
+    image : array_like, shape (H, W), (H, W, 1), (H, W, 3) or (H, W, 4)
+        Finite real values, in any memory layout. A fourth channel is opacity, and is laid over white.
+    value_range : (black, white), optional
+        Needed only for transparency, in a type that does not say which value is white.
+
+    Returns
+    -------
+    ndarray, shape (H, W) or (H, W, 3)
+        Contiguous, in native byte order, and of the same type. It may share memory with `image`.
+    """
+    picture = checked(image)
+    if picture.ndim == 3 and picture.shape[2] != 3:
+        picture = picture[..., 0] if picture.shape[2] == 1 else over_white(picture, value_range)
+    return np.ascontiguousarray(picture, None if picture.dtype.isnative else picture.dtype.newbyteorder("="))
+
+
+def to_unit(image: ArrayLike, value_range: ValueRange | None = None, dtype: DTypeLike = np.float64) -> np.ndarray:
+    """The picture with black at 0 and white at 1.
+
+    Parameters
+    ----------
+    image : array_like
+        Anything that `as_picture` takes.
+    value_range : (black, white), optional
+        By default 0 to 255 for uint8, 0 to 65535 for uint16, and 0 to 1 for floats and bool. Other types need it, and
+        so does uint16 data that stays under 4096, which is more often a 12-bit picture than a dark one.
+    dtype : float32 or float64
+
+    Returns
+    -------
+    ndarray, shape (H, W) or (H, W, 3)
+        A new contiguous array.
+
+    Examples
+    --------
+    >>> to_unit([[0, 1000, 4000]], value_range=(0, 4000))
+    array([[0.  , 0.25, 1.  ]])
+    """
+    picture = as_picture(image, value_range)
+    black, white = levels(picture, value_range)
+    unit = np.empty(picture.shape, dtype)
+    if black:
+        np.subtract(picture, black, out=unit, dtype=np.float64)
+        unit /= white - black
+    else:
+        np.divide(picture, white, out=unit, dtype=np.result_type(picture, unit))
+    return np.clip(unit, 0, 1, out=unit) if picture.dtype.kind == "f" or black else unit
+
+
+def to_grey(unit: np.ndarray) -> np.ndarray:
+    """The luma (ITU-R BT.601) of a float (H, W, 3) picture. Grey, also when stored as RGB, keeps its exact values."""
+    if unit.ndim == 2:
+        return unit
+    red, green, blue = np.moveaxis(unit, 2, 0)
+    return green + 0.299 * (red - green) + 0.114 * (blue - green)
+
+
+def to_signed(unit: np.ndarray) -> np.ndarray:
+    """Map [0, 1] to a cellular network's [-1, 1]: black is -1 and white is +1."""
+    return 2 * unit - 1
