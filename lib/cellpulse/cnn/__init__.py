@@ -1,0 +1,20 @@
+"""Cellular neural networks: templates as data, and one simulator that runs them."""
+
+from cellpulse.cnn.piecewise import ABSOLUTE, LINEAR, SATURATION, SIGN, Piecewise
+from cellpulse.cnn.run import NotSettledError, Run
+from cellpulse.cnn.simulator import derivative, simulate
+from cellpulse.cnn.template import Difference, Template
+
+__all__ = [
+    "ABSOLUTE",
+    "LINEAR",
+    "SATURATION",
+    "SIGN",
+    "Difference",
+    "NotSettledError",
+    "Piecewise",
+    "Run",
+    "Template",
+    "derivative",
+    "simulate",
+]
