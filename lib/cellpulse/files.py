@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import uuid
 from pathlib import Path
 from typing import Any
@@ -44,3 +45,9 @@ def read_mapping(path: str | os.PathLike[str]) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise ValueError(f"{path}: expected lines of the form 'name: value'")
     return {str(name): value for name, value in content.items()}
+
+
+def spreadsheet_text(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula; leave all else as it is."""
+    formula = isinstance(cell, str) and len(cell) > 1 and cell[0] in "=+-@\t\r"
+    return f"'{cell}" if formula and not re.fullmatch(r"[+-][\d.]+(e[+-]?\d+)?", str(cell)) else cell

@@ -1,0 +1,5 @@
+"""``python -m cellpulse``."""
+
+from cellpulse.run.cli import main
+
+main()

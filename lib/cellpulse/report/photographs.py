@@ -1,0 +1,50 @@
+"""A notebook's photograph: a bundled stand-in, or the reader's own, reduced to a size that runs quickly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cellpulse import images
+from cellpulse.paths import bundled_images
+
+SHORTEST = 64
+
+
+@dataclass(frozen=True)
+class Photograph:
+    """`pixels` are float64 in [0, 1]; `label` says in a caption what they are."""
+
+    pixels: np.ndarray
+    label: str
+
+
+def photograph(
+    image: str | Path, stands_for: str, color: bool, longest: int, value_range: Sequence[float] | None
+) -> Photograph:
+    """Load a bundled image or a file; see `Report.photograph`."""
+    bundled = bundled_images().get(str(image))
+    levels = (value_range[0], value_range[1]) if value_range and not bundled else None
+    pixels = images.to_unit(images.read_image(bundled or image), levels)
+    if not color:
+        pixels = images.to_grey(pixels)
+    height, width = pixels.shape[:2]
+    notes = [f"{width}×{height}"]
+    # A long strip keeps its short side, and gives its middle part instead.
+    scale = max(longest / max(height, width), min(SHORTEST, longest) / min(height, width))
+    if scale < 1:
+        size = round(width * scale), round(height * scale)
+        pixels = np.clip(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), 0, 1)
+        notes = [f"reduced from {width}×{height} to {size[0]}×{size[1]}"]
+    top, left = (max(0, length - 4 * longest) // 2 for length in pixels.shape[:2])
+    if top or left:
+        pixels = pixels[top : top + 4 * longest, left : left + 4 * longest]
+        notes.append(f"its middle {pixels.shape[1]}×{pixels.shape[0]}")
+    if color and pixels.ndim == 2:
+        pixels = np.dstack([pixels] * 3)
+    if bundled and stands_for:
+        notes.append(f"a stand-in for {stands_for}")
+    name = f"the “{image}” photograph" if bundled else "your image"
+    return Photograph(np.ascontiguousarray(pixels), f"{name} ({', '.join(notes)})")

@@ -1,0 +1,122 @@
+"""Execute one notebook through papermill in a scratch folder, and hand back what it made."""
+
+import json
+import logging
+import os
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
+
+from cellpulse.run import manifest
+from cellpulse.run.plan import Run
+
+CELL_SECONDS = 3600
+KERNELSPEC = {"display_name": "Python 3", "language": "python", "name": "python3"}
+
+
+@dataclass(frozen=True)
+class Job:
+    """A run, its extra file formats, and a file in which it says which cell it has reached."""
+
+    run: Run
+    formats: tuple[str, ...] = ()
+    progress_file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A run's files, or why it failed. They travel as bytes, so a worker needs no shared disk to write to."""
+
+    run: Run
+    files: dict[str, bytes] = field(default_factory=dict)
+    executed: bytes = b""
+    failure: str = ""
+
+
+def execute(job: Job) -> Outcome:
+    """Run the notebook in a kernel of its own. Nothing outside a temporary folder is written."""
+    run, place = job.run, "the start"
+    notebook = _document(run.notebook.cells)
+
+    def note_place(cell: Any, cell_index: int) -> None:
+        nonlocal place
+        first_line = cell.source.partition("\n")[0]
+        place = f"cell {cell_index + 1} ({first_line[:60]})"
+        if job.progress_file:
+            with suppress(OSError):  # a worker on another machine has no such folder
+                job.progress_file.write_text(f"{cell_index / (len(notebook.cells) + 1)} {place}", "utf-8")
+
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    with tempfile.TemporaryDirectory() as scratch:
+        stage = Path(scratch)
+        try:
+            executed = papermill.execute_notebook(
+                notebook,
+                None,
+                parameters=run.changes,
+                progress_bar=False,
+                execution_timeout=CELL_SECONDS,
+                kernel_manager_class=_kernel_manager(stage, job),
+                shutdown_kernel="immediate",
+                resources={"metadata": {"path": scratch}},
+                on_cell_execute=note_place,
+            )
+        except papermill.PapermillExecutionError as error:
+            return Outcome(run, failure=f"failed in {place}: {error.ename}: {error.evalue}")
+        except DeadKernelError:
+            return Outcome(run, failure=f"failed in {place}: the kernel died")
+        except CellTimeoutError:
+            return Outcome(run, failure=f"failed in {place}: it ran for over {CELL_SECONDS} s")
+        files = {path.name: path.read_bytes() for path in sorted(stage.iterdir()) if path.is_file()}
+
+    if manifest.NAME not in files or any(cell.metadata.papermill.status != "completed" for cell in executed.cells):
+        return Outcome(run, failure=f"stopped in {place}, before its end or without report.close()")
+    files[manifest.NAME] = manifest.describe(run, json.loads(files.pop(manifest.NAME)), files)
+    return Outcome(run, files, _stripped(executed))
+
+
+def _document(cells: list[dict[str, Any]]) -> nbformat.NotebookNode:
+    makers = {kind: getattr(nbformat.v4, f"new_{kind}_cell") for kind in ("code", "markdown", "raw")}
+    nodes = [makers[cell["kind"]](cell["source"], metadata={"tags": cell["tags"]}) for cell in cells]
+    return nbformat.v4.new_notebook(cells=nodes, metadata={"kernelspec": KERNELSPEC})
+
+
+def _kernel_manager(stage: Path, job: Job) -> type[AsyncKernelManager]:
+    """A manager that starts this very Python, whatever kernels and IPython profile the user has installed."""
+    environment = os.environ | {
+        "CELLPULSE_OUT": str(stage),
+        "CELLPULSE_FORMATS": " ".join(job.formats),
+        "CELLPULSE_PARAMETERS": " ".join(job.run.values),
+        "IPYTHONDIR": str(stage / "ipython"),
+        "PYTHONHASHSEED": "0",
+        # Threaded sums in BLAS and OpenMP would make the last digits depend on the machine's core count.
+        **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    }
+    (stage / "ipython").mkdir()
+
+    class OwnKernel(AsyncKernelManager):
+        def __init__(self, **options: Any) -> None:
+            specs = KernelSpecManager(kernel_dirs=[])
+            super().__init__(kernel_spec_manager=specs, transport_encryption="auto", **options)
+
+        async def start_kernel(self, **options: Any) -> None:
+            await super().start_kernel(**options, env=environment)
+
+    return OwnKernel
+
+
+def _stripped(notebook: nbformat.NotebookNode) -> bytes:
+    """The notebook without times, versions and random ids, so that two runs give the same bytes."""
+    notebook.metadata = {"kernelspec": KERNELSPEC, "language_info": {"name": "python"}}
+    for index, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{index}"
+        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+    return f"{nbformat.writes(notebook)}\n".encode()

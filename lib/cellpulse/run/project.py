@@ -1,0 +1,94 @@
+"""A folder of notebooks with their parameter files: a checkout, a copy made by ``cellpulse lab``, or the bundle."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from cellpulse.files import read_mapping
+from cellpulse.paths import BUNDLE
+from cellpulse.run.parameters import Parameter, parameters_of, require_known
+
+VERDICTS = ("reproduced", "partly", "contradicted", "untestable")
+
+
+@dataclass(frozen=True)
+class Notebook:
+    """One paper's notebook, as it stood on disk when first read."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def params_file(self) -> Path:
+        return self.path.parents[1] / "params" / f"{self.name}.yaml"
+
+    @cached_property
+    def cells(self) -> list[dict[str, Any]]:
+        """The kind, tags and source of each cell, without what an earlier run injected."""
+        try:
+            stored = json.loads(self.path.read_bytes())["cells"]
+        except (ValueError, KeyError):
+            raise ValueError(f"{self.path} is not a Jupyter notebook") from None
+        cells = [
+            {"kind": cell["cell_type"], "tags": cell["metadata"].get("tags", []), "source": "".join(cell["source"])}
+            for cell in stored
+        ]
+        return [cell for cell in cells if "injected-parameters" not in cell["tags"]]
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters_of("\n".join(cell["source"] for cell in self.cells if "parameters" in cell["tags"]))
+
+    def checked(self, values: dict[str, Any], file: Path) -> dict[str, Any]:
+        """`values`, which come from `file`, validated; an error names the file."""
+        try:
+            for name in values:
+                require_known(name, self.parameters)
+            return {name: self.parameters[name].checked(value, file.parent) for name, value in values.items()}
+        except ValueError as error:
+            raise ValueError(f"{file}: {error}") from None
+
+    def values(self) -> dict[str, Any]:
+        """Every parameter's value: that of the notebook's own file, or else its default."""
+        defaults = {name: parameter.default for name, parameter in self.parameters.items()}
+        return self.checked(defaults, self.path) | self.checked(read_mapping(self.params_file), self.params_file)
+
+    def changes(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Those of `values` that differ from the notebook's ``parameters`` cell."""
+        return {name: value for name, value in values.items() if value != self.parameters[name].default}
+
+
+@dataclass(frozen=True)
+class Project:
+    """The folder that holds ``notebooks`` and ``params``."""
+
+    root: Path
+
+    @classmethod
+    def around(cls, folder: Path) -> Self | None:
+        """The project that `folder` lies in, if any."""
+        projects = (cls(root) for root in (folder, *folder.parents))
+        return next((project for project in projects if project.notebooks()), None)
+
+    @classmethod
+    def current(cls) -> Self:
+        """The project around the working directory, or else the released one."""
+        return cls.around(Path.cwd()) or cls(BUNDLE)
+
+    def notebooks(self) -> list[Notebook]:
+        """The numbered notebooks that have a parameter file, in order."""
+        found = map(Notebook, sorted((self.root / "notebooks").glob("[0-9]*_*.ipynb")))
+        return [notebook for notebook in found if notebook.params_file.is_file()]
+
+    def notebook(self, key: str) -> Notebook:
+        """The notebook with this number, name or file name."""
+        notebooks = self.notebooks()
+        for notebook in notebooks:
+            if Path(key).stem in (notebook.name, notebook.name.partition("_")[0]):
+                return notebook
+        raise ValueError(f"unknown notebook {key!r}; the notebooks are {', '.join(n.name for n in notebooks)}")

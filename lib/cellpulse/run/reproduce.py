@@ -1,0 +1,91 @@
+"""The ``reproduce`` command."""
+
+import hashlib
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cellpulse.paths import BUNDLE
+from cellpulse.run.options import Pairs, Scheduler, Workers
+from cellpulse.run.plan import Run, plan
+from cellpulse.run.project import Project
+
+if TYPE_CHECKING:
+    from cellpulse.run.execute import Outcome
+
+
+class Format(StrEnum):
+    pdf = "pdf"
+    svg = "svg"
+    tex = "tex"
+
+
+def reproduce(
+    notebooks: Annotated[
+        list[str] | None, typer.Argument(help="Names or numbers; all by default.", metavar="[NOTEBOOK]...")
+    ] = None,
+    params: Annotated[Path | None, typer.Option(help="A YAML file of parameters.", metavar="FILE")] = None,
+    pairs: Pairs = None,
+    out: Annotated[Path | None, typer.Option(help="Write DIR/<notebook>/ and nothing else.", metavar="DIR")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Compare tables and verdicts with figures/.")] = False,
+    formats: Annotated[
+        list[Format] | None, typer.Option("--format", help="Also write figures as PDF or SVG, or tables as LaTeX.")
+    ] = None,
+    sweeps: Annotated[
+        list[tuple[str, str]] | None, typer.Option("--sweep", metavar="NAME A,B,...", help="Run every combination.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let changed parameters replace figures/ and notebooks/.")
+    ] = False,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
+) -> None:
+    """Run the papers' notebooks and write their figures, tables and verdicts.
+
+    Results go to figures/, or to a new folder under runs/ if a parameter is changed.
+    """
+    if overwrite and (out or check or sweeps):
+        raise ValueError("--overwrite does not go with --out, --check or --sweep")
+    if check and sweeps:
+        raise ValueError("--check does not go with --sweep")
+    home = Project.around(Path.cwd())
+    project = home or Project(BUNDLE)
+    runs = plan(project, notebooks or (), params, pairs or (), sweeps or ())
+
+    released = not (out or check or sweeps) and (overwrite or not any(run.changes for run in runs))
+    if not (out or check):
+        out = (home.root if home else Path()) / ("figures" if released else f"runs/{_fingerprint(runs)}")
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    for run in runs:
+        if run.changes:
+            typer.echo(f"{run.label}: {', '.join(f'{k} = {v}' for k, v in run.changes.items())}", err=True)
+
+    from cellpulse.run import publish, runner  # papermill is slow to import
+    from cellpulse.run.check import differences
+
+    committed = project.root / "figures" if (project.root / "figures").is_dir() else BUNDLE / "figures"
+
+    def receive(outcome: "Outcome") -> list[str]:
+        found = list(differences(outcome.files, committed / outcome.run.notebook.name)) if check else []
+        if out:
+            publish.publish(outcome, out, in_place=released and home is not None)
+        if released and home:
+            publish.update_readme(home)
+        return found
+
+    extra = tuple(sorted(set(map(str, formats or ()))))
+    passed = runner.run_all(runs, receive, formats=extra, scheduler=scheduler, workers=workers)
+    if out and sweeps:
+        publish.write_sweep_table(passed, out)
+    if len(passed) < len(runs):
+        raise typer.Exit(1)
+    typer.echo(f"Tables and verdicts agree with {committed}" if check else f"Results are in {out}")
+
+
+def _fingerprint(runs: list[Run]) -> str:
+    """A short folder name that differs whenever the parameters do."""
+    return hashlib.sha256(json.dumps([[run.label, run.values] for run in runs]).encode()).hexdigest()[:8]

@@ -1,0 +1,18 @@
+from functools import cache
+
+import pytest
+
+from tests.notebooks.support import reproduce
+
+
+@pytest.fixture(scope="session")
+def run_notebook(tmp_path_factory):
+    return lambda number, parameters=None, sabotage="": reproduce(
+        number, tmp_path_factory.mktemp("run"), parameters, sabotage
+    )
+
+
+@pytest.fixture(scope="session")
+def results(run_notebook):
+    """The folder of each notebook's one run with its released parameters."""
+    return cache(run_notebook)
