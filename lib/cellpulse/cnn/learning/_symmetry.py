@@ -1,0 +1,47 @@
+"""Symmetries tie a template's weights together, which leaves fewer values to find."""
+
+from numbers import Integral
+
+import numpy as np
+
+_MOVES = {
+    "none": (),
+    "transpose": (np.transpose,),
+    "point": (np.flip,),
+    "left-right": (np.fliplr,),
+    "up-down": (np.flipud,),
+    "axes": (np.fliplr, np.flipud),
+    "isotropic": (np.rot90, np.transpose),
+}
+SYMMETRIES = tuple(_MOVES)
+
+
+def ties(symmetry: str, size: int = 3) -> np.ndarray:
+    """Which free value each weight takes: ``values[ties(symmetry)]`` is a matrix with that symmetry.
+
+    Examples
+    --------
+    >>> ties("isotropic").tolist()
+    [[0, 1, 0], [1, 2, 1], [0, 1, 0]]
+    """
+    if symmetry not in _MOVES:
+        raise ValueError(f"symmetry must be one of {', '.join(SYMMETRIES)}, not {symmetry!r}")
+    if not isinstance(size, Integral) or size < 1 or size % 2 == 0:
+        raise ValueError(f"size must be an odd whole number, not {size!r}")
+    first = np.arange(size * size).reshape(size, size)
+    for move in _MOVES[symmetry] * 3:  # three rounds reach all eight images of a square
+        first = np.minimum(first, move(first))
+    return np.unique(first, return_inverse=True)[1].reshape(size, size)
+
+
+def tied_sums(image: np.ndarray, tied: np.ndarray, boundary: float | str) -> np.ndarray:
+    """What each free value multiplies, as a (values, cells) array: ``values @ tied_sums(...)`` is the correlation."""
+    radius, (height, width) = len(tied) // 2, image.shape
+    if isinstance(boundary, str):
+        padded = np.pad(image, radius, "wrap" if boundary == "periodic" else "edge")
+    else:
+        padded = np.pad(image, radius, constant_values=boundary)
+    sums = np.zeros((tied.max() + 1, height, width), image.dtype)
+    for (row, column), value in np.ndenumerate(tied):
+        sums[value] += padded[row : row + height, column : column + width]
+    return sums.reshape(len(sums), -1)
