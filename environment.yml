@@ -24,6 +24,7 @@ dependencies:
   - scikit-image>=0.25
   - scikit-learn>=1.5
   - scipy>=1.15
+  - tifffile>=2024.8
   - pip
   - pip:
       - typer>=0.35  # conda-forge's build is too old for repeated `-p NAME VALUE`

@@ -45,11 +45,13 @@ def execute(job: Job) -> Outcome:
     """Run the notebook in a kernel of its own. Nothing outside a temporary folder is written."""
     run, place = job.run, "the start"
     notebook = _document(run.notebook.cells)
+    numbers = {cell.id: number for number, cell in enumerate(notebook.cells, 1)}  # before papermill injects its own
 
     def note_place(cell: Any, cell_index: int) -> None:
         nonlocal place
         first_line = cell.source.partition("\n")[0]
-        place = f"cell {cell_index + 1} ({first_line[:60]})"
+        if cell.id in numbers:
+            place = f"cell {numbers[cell.id]} ({first_line[:60]})"
         if job.progress_file:
             with suppress(OSError):  # a worker on another machine has no such folder
                 job.progress_file.write_text(f"{cell_index / (len(notebook.cells) + 1)} {place}", "utf-8")

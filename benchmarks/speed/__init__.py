@@ -1,0 +1,1 @@
+"""One module of timings per area, each with a ``rows()``."""

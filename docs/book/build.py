@@ -1,0 +1,98 @@
+"""Build the static book in build/book from the README, the docs and the executed notebooks."""
+
+import json
+import shutil
+import sys
+from html import escape
+from importlib import import_module
+from pathlib import Path
+from pkgutil import walk_packages
+
+from PIL import Image
+from sphinx.cmd.build import main as sphinx
+
+import cellpulse
+from cellpulse.paths import BUNDLE
+from cellpulse.run import manifest
+from cellpulse.run.project import Notebook, Project
+
+SOURCE, SITE = BUNDLE / "build" / "source", BUNDLE / "build" / "book"
+GALLERY = "<!-- gallery -->"
+
+
+def gallery(notebooks: list[Notebook]) -> str:
+    """A thumbnail of every figure, leading to the figure itself."""
+    parts = ["## Gallery"]
+    for notebook in notebooks:
+        folder = BUNDLE / "figures" / notebook.name
+        target = SITE / "figures" / notebook.name
+        target.mkdir(parents=True)
+        tiles = []
+        for path in sorted(folder.glob("*.png"), key=lambda path: (path.name.startswith("extra"), path.name)):
+            shutil.copy(path, target)
+            picture = Image.open(path)
+            picture.thumbnail((360, 240))
+            picture.save(target / f"small_{path.name}")
+            link, name = f"figures/{notebook.name}", escape(path.stem.replace("_", " "))
+            tiles.append(f'<a href="{link}/{path.name}"><img src="{link}/small_{path.name}" alt="">{name}</a>')
+        parts += [f"**{manifest.read(folder)['title']}**", f'<div class="gallery">{"".join(tiles)}</div>']
+    return "\n\n".join(parts)
+
+
+def reference() -> str:
+    """The docstrings of each package's public names, and of the modules that are imported by their own name."""
+    packages = ["cellpulse", *(f"cellpulse.{name}" for name in ("cnn", "pcnn", "swarm", "images", "report"))]
+    covered = {"cellpulse.run", "cellpulse.report", "cellpulse.files", "cellpulse.paths", "cellpulse.threads"}
+    for package in map(import_module, packages):
+        covered |= {getattr(getattr(package, name), "__module__", "") for name in package.__all__}
+    modules = [
+        module.name
+        for module in walk_packages(cellpulse.__path__, "cellpulse.")
+        if not (module.ispkg or "._" in module.name or "kernel" in module.name)
+        and covered.isdisjoint({module.name, module.name.rpartition(".")[0]})
+    ]
+    sections = [f"{name}\n{'-' * len(name)}\n\n.. automodule:: {name}\n" for name in sorted(packages + modules)]
+    return "\n".join(["API reference\n=============\n", *sections])
+
+
+def with_code_folded(notebook: Notebook) -> str:
+    """The notebook with every cell's code behind a click, but for its parameters."""
+    document = json.loads(notebook.path.read_bytes())
+    for cell in document["cells"]:
+        if cell["cell_type"] == "code" and not cell["metadata"].get("tags"):
+            cell["metadata"]["tags"] = ["hide-input"]
+    return json.dumps(document)
+
+
+def contents(caption: str, pages: list[str]) -> str:
+    return "\n".join(["", "```{toctree}", ":hidden:", f":caption: {caption}", "", *pages, "```", ""])
+
+
+def main() -> int:
+    for folder in (SOURCE, SITE):
+        shutil.rmtree(folder, ignore_errors=True)
+    for part in ("docs", "figures", "params", "data"):
+        shutil.copytree(BUNDLE / part, SOURCE / part, ignore=shutil.ignore_patterns("book", "__pycache__"))
+    for name in ("LICENSE", "CITATION.cff", "CHANGELOG.md", "environment.yml"):
+        shutil.copy(BUNDLE / name, SOURCE)
+    notebooks = Project(BUNDLE).notebooks()
+    (SOURCE / "notebooks").mkdir()
+    for notebook in notebooks:
+        (SOURCE / "notebooks" / notebook.path.name).write_text(with_code_folded(notebook))
+    (SOURCE / "api.rst").write_text(reference(), "utf-8")
+
+    front = (BUNDLE / "README.md").read_text("utf-8").replace(GALLERY, gallery(notebooks))
+    pages = sorted(
+        (f"docs/{page.name}" for page in (BUNDLE / "docs").glob("*.md")), key=lambda page: front.rindex(page)
+    )
+    front += contents("Papers", [f"notebooks/{notebook.name}" for notebook in notebooks])
+    front += contents("Manual", [*pages, "api", "data/images/README", "CHANGELOG"])
+    (SOURCE / "index.md").write_text(front, "utf-8")
+
+    status = sphinx(["-qW", "-c", str(Path(__file__).parent), "-d", str(SOURCE / "_trees"), str(SOURCE), str(SITE)])
+    print(f"Open {SITE / 'index.html'}")
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
