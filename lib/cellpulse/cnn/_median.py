@@ -14,7 +14,8 @@ from numba import njit, types
 from numba.extending import intrinsic, models, register_model
 
 VECTOR_BYTES = 64  # the compiler splits a vector that is wider than the processor's registers
-_STRIP_ROWS = 8  # rows finished before moving right; few enough for the prefetcher to follow them all
+_STRIP_ROWS = 8  # rows finished before moving right; more would evict each other from the first cache
+_CACHE_BYTES = 8 << 20  # larger images come from main memory, and are fetched a whole strip ahead
 
 
 class _Vector(types.Type):
@@ -52,6 +53,19 @@ def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
 
     return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for a vector to be brought into the cache. An index outside the array is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), ir.IntType(8).as_pointer())
+        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # for reading, into every level, as data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *flags])
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic
@@ -113,32 +127,47 @@ def _median(above: Any, level: Any, below: Any) -> Any:
     return _sorted(low, _sorted(above[1], level[1], below[1])[1], high)[1]
 
 
+@_inner
+def _strip(image: Any, channels: int, out: Any, top: int, bottom: int, x: int, border: bool) -> bool:
+    """Walk down one vector's width of the image, so that each row's triples are sorted once."""
+    height, width = image.shape
+    first, last = border and x == 0, border and (width - x) * image.itemsize == VECTOR_BYTES
+    ahead = 4 * VECTOR_BYTES // image.itemsize if image.nbytes < _CACHE_BYTES else _STRIP_ROWS * width
+    at, finite = (top - 1 if top else 0) * width + x, True
+    centre = _load(image, at)
+    above = level = (centre, centre, centre)
+    for y in range(top - 1, bottom + 1):
+        _prefetch(image, at + ahead)
+        centre = _load(image, at)
+        finite &= _finite(centre)
+        left = _at_border(centre, -channels) if first else _load(image, at - channels)
+        right = _at_border(centre, channels) if last else _load(image, at + channels)
+        below = _sorted(left, centre, right)
+        if y > top:
+            _prefetch(out, (y - 1) * width + x + ahead)
+            _store(out, (y - 1) * width + x, _median(above, level, below))
+        above, level = level, below
+        if 0 <= y < height - 1:
+            at += width
+    return finite
+
+
 @njit(cache=True, nogil=True)
 def median_rows(image: np.ndarray, channels: int, out: np.ndarray, start: int, stop: int) -> bool:
     """Fill rows `start` to `stop` of `out`, and say whether all that was read is finite.
 
-    The arrays are contiguous, of shape (H, W * channels). A row is exactly one vector long, or at least a pixel longer.
+    The arrays are contiguous, of shape (H, W * channels). A row is one vector long, or at least two pixels longer.
     """
-    height, width = image.shape
-    lanes = VECTOR_BYTES // image.itemsize
+    width, lanes = image.shape[1], VECTOR_BYTES // image.itemsize
     last, finite = width - lanes, True
     for top in range(start, stop, _STRIP_ROWS):
         bottom = top + _STRIP_ROWS if top + _STRIP_ROWS < stop else stop
         for column in range(0, width, lanes):
-            # The last two vectors of a row overlap, so that each has all its neighbours or lies on the border.
-            x = last if column >= last else last - channels if 0 < column > last - channels else column
-            centre = _load(image, top * width + x)
-            above = level = (centre, centre, centre)
-            for y in range(top - 1, bottom + 1):
-                at = (0 if y < 0 else y if y < height else height - 1) * width + x
-                centre = _load(image, at)
-                finite &= _finite(centre)
-                left = _load(image, at - channels) if x > 0 else _at_border(centre, -channels)
-                right = _load(image, at + channels) if x < last else _at_border(centre, channels)
-                below = _sorted(left, centre, right)
-                if y > top:
-                    _store(out, (y - 1) * width + x, _median(above, level, below))
-                above, level = level, below
+            if 0 < column < last:  # a vector that would leave its last lanes without neighbours steps back
+                x = column if column < last - channels else last - channels
+                finite &= _strip(image, channels, out, top, bottom, x, False)
+            else:
+                finite &= _strip(image, channels, out, top, bottom, last if column else 0, True)
     return finite
 
 
