@@ -23,9 +23,9 @@ def find(folder: Path, pattern: str) -> list[Path]:
     return paths
 
 
-def split(items: Sequence[Item]) -> tuple[list[Item], list[Item]]:
-    """Alternate items for tuning and for reporting, for a data set with no split of its own."""
-    return list(items[::2]), list(items[1::2])
+def split(items: Sequence[Item], every: int = 2) -> tuple[list[Item], list[Item]]:
+    """Items to tune on, and one in `every` to report on, for a data set with no split of its own."""
+    return [item for i, item in enumerate(items, 1) if i % every], list(items[every - 1 :: every])
 
 
 class Estimate(NamedTuple):
