@@ -34,6 +34,8 @@ class Run:
         The steps taken.
     dt : float
         Their size.
+    method : str
+        ``"euler"`` or ``"rk4"``.
     template : Template
         The network.
     last_state : ndarray, shape (H, W)
@@ -50,6 +52,7 @@ class Run:
     status: str
     steps: int
     dt: float
+    method: str
     template: Template = field(repr=False)
     last_state: NDArray[np.floating] = field(repr=False)
     snapshots: NDArray[np.floating] = field(repr=False, default_factory=lambda: np.empty((0, 0, 0)))

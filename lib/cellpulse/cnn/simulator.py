@@ -1,56 +1,16 @@
 """Run a template on an image."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellpulse.cnn import arguments, settling
+from cellpulse.cnn.grid import Grid
 from cellpulse.cnn.run import Run
+from cellpulse.cnn.tables import safe_step
 from cellpulse.cnn.template import Template
-
-
-def _signed(a, dtype=None):
-    a = np.asarray(a)
-    if a.dtype == bool:
-        a = np.where(a, 1.0, -1.0)
-    return a.astype(dtype or (np.float32 if a.dtype == np.float32 else np.float64))
-
-
-def _shifts(a, weights, boundary):
-    r, c = weights.shape[0] // 2, weights.shape[1] // 2
-    pad = [(r, r), (c, c)] + [(0, 0)] * (a.ndim - 2)
-    if isinstance(boundary, str):
-        p = np.pad(a, pad, {"zero-flux": "edge", "periodic": "wrap"}[boundary])
-    else:
-        p = np.pad(a, pad, constant_values=boundary)
-    for i, j in zip(*np.nonzero(weights), strict=True):
-        yield float(weights[i, j]), p[i : i + a.shape[0], j : j + a.shape[1]]
-
-
-def _field(template, u, boundary, input_boundary, bias, fixed):
-    boundary = template.boundary if boundary is None else boundary
-    if input_boundary is None:
-        input_boundary = boundary if template.input_boundary is None else template.input_boundary
-
-    def term(t, signals):
-        total = 0
-        for w, p in _shifts(signals[t.neighbour], t.weights, input_boundary if t.neighbour == "input" else boundary):
-            d = p - signals[t.centre]
-            total = total + w * t.function(np.sqrt((d * d).sum(2)) if d.ndim == 3 else d)
-        return total
-
-    drive = template.z + sum(w * p for w, p in _shifts(u, template.B, input_boundary))
-    drive = drive + sum(term(t, {"input": u}) for t in template.differences if t.constant)
-    if bias is not None:
-        drive = drive + np.asarray(bias, u.dtype)
-
-    def f(x):
-        y = template.output(x)
-        s = drive + sum(w * p for w, p in _shifts(y, template.A, boundary))
-        s = s + sum(term(t, {"input": u, "state": x, "output": y}) for t in template.differences if not t.constant) - x
-        return s if fixed is None else np.where(fixed, 0, s)
-
-    return f
 
 
 def simulate(
@@ -64,7 +24,7 @@ def simulate(
     fixed: ArrayLike | None = None,
     dt: float | None = None,
     steps: int | None = None,
-    method: str = "euler",
+    method: str | None = None,
     tolerance: float | None = None,
     max_time: float | None = None,
     snapshots: int | Iterable[int] | None = None,
@@ -93,7 +53,9 @@ def simulate(
         The step; by default one that is safe for the template.
     steps : int, optional
         Take exactly this many steps. By default, run until the network settles or is seen not to.
-    method : {"euler", "rk4"}
+    method : {"euler", "rk4"}, optional
+        By default Euler's. If `dt` and `steps` are left out too and Euler's method may itself be the cause of an
+        oscillation, the run is repeated with RK4.
     tolerance : float, optional
         A cell is at rest when ``|dx/dt| <= tolerance * max(1, |x|)``. By default 1e-9, or 1e-5 in float32.
     max_time : float, optional
@@ -122,33 +84,57 @@ def simulate(
     >>> simulate(Template(B=[[1, 2, 1]]), [[0.0, 1.0, 0.0]], dt=1, steps=1).state.tolist()
     [[1.0, 2.0, 1.0]]
     """
-    u = _signed(u)
-    f = _field(template, u, boundary, input_boundary, bias, fixed)
-    x0 = template.x0 if x0 is None else x0
-    x = u.copy() if isinstance(x0, str) else np.broadcast_to(_signed(x0, u.dtype), u.shape[:2]).copy()
-    dt = dt or 1 / (1 + float(np.abs(template.A).sum()))
-    tolerance = tolerance or (1e-5 if u.dtype == np.float32 else 1e-9)
-    wanted = snapshots if isinstance(snapshots, int) else set(() if snapshots is None else snapshots)
-    cells = tuple(np.reshape([] if probes is None else probes, (-1, 2)).astype(int).T)
-    frames, traces, shares, n = {}, [], [], 0
-    while True:
-        k = f(x)
-        if n % wanted == 0 if isinstance(wanted, int) else n in wanted:
-            frames[n] = x
-        traces.append(x[cells])
+    problem = arguments.problem(template, u, x0, boundary, input_boundary, bias, fixed)
+    default_tolerance = 1e-5 if problem.u.dtype == np.float32 else 1e-9
+    tolerance = default_tolerance if tolerance is None else arguments.positive(tolerance, "tolerance")
+    step = safe_step(template) if dt is None else arguments.positive(dt, "dt")
+    if method not in (None, "euler", "rk4"):
+        raise ValueError(f"method must be 'euler' or 'rk4', not {method!r}")
+    recording = snapshots is not None or probes is not None or rate
+    frames, cells = arguments.snapshots(snapshots, steps), arguments.probes(probes, problem.shape)
+
+    if steps is None:
+        limit = None if max_time is None else arguments.positive(max_time, "max_time")
+        grid = Grid(problem, step, method or "euler", tolerance)
+        status = settling.settle(grid, limit)
+        if status in ("oscillating", "diverged") and dt is None and method is None and settling.may_spiral(template):
+            grid = Grid(problem, step / 3, "rk4", tolerance)
+            status = settling.settle(grid, limit)
+        # The length of the run is known only now, and watching it must not change where it stops.
+        records = (
+            _record(Grid(problem, grid.dt, grid.method, tolerance), grid.steps, frames, cells, rate)
+            if recording
+            else {}
+        )
+    else:
+        steps = arguments.count(steps, "steps")
+        if max_time is not None:
+            raise ValueError("give steps or max_time, not both")
+        grid = Grid(problem, step, method or "euler", tolerance, steps)
+        records = _record(grid, steps, frames, cells, rate) if recording else {}
+        grid.advance(steps - grid.steps)
+        status = settling.status_now(grid)
+    state = grid.state.astype(problem.u.dtype, copy=False)
+    return Run(status, grid.steps, grid.dt, grid.method, template, state, **records)
+
+
+def _record(
+    grid: Grid, steps: int, frames: range | list[int], cells: NDArray[np.intp], rate: bool
+) -> dict[str, np.ndarray]:
+    """Take `steps` steps, stopping wherever something is to be kept."""
+    kept = list(takewhile(lambda step: step <= steps, frames))
+    slots = {step: slot for slot, step in enumerate(kept)}
+    states = np.empty((len(kept), *grid.problem.shape), grid.problem.u.dtype)
+    traces = np.empty((steps + 1, len(cells)), states.dtype)
+    shares = np.empty(steps + 1 if rate else 0)
+    for step in range(steps + 1) if rate or len(cells) else kept:
+        grid.advance(step - grid.steps)
+        traces[step] = grid.state[cells[:, 0], cells[:, 1]]
+        if step in slots:
+            states[slots[step]] = grid.state
         if rate:
-            shares.append((np.abs(template.output(x + k) - template.output(x)) <= tolerance).mean())
-        rest = (steps is None or n == steps) and (np.abs(k) <= tolerance * np.maximum(1, np.abs(x))).all()
-        if rest or n == (int((max_time or 2000) / dt) if steps is None else steps):
-            break
-        if method == "rk4":
-            k2 = f(x + dt / 2 * k)
-            k3 = f(x + dt / 2 * k2)
-            k = (k + 2 * k2 + 2 * k3 + f(x + dt * k3)) / 6
-        x, n = x + dt * k, n + 1
-    status = "settled" if rest else "unsettled" if steps is None else "running"
-    records = np.array(list(frames.values())), np.array(list(frames)), np.array(traces), np.array(shares)
-    return Run(status, n, dt, template, x, *records)
+            shares[step] = settling.converged_share(grid)
+    return {"snapshots": states, "snapshot_steps": np.array(kept, np.intp), "probes": traces, "rate": shares}
 
 
 def derivative(
@@ -161,6 +147,5 @@ def derivative(
     bias: ArrayLike | None = None,
 ) -> NDArray[np.floating]:
     """``dx/dt`` of every cell at the state `x`, for phase plots. The arguments are those of `simulate`."""
-    u = _signed(u)
-    x = np.broadcast_to(_signed(x, u.dtype), u.shape[:2])
-    return _field(template, u, boundary, input_boundary, bias, None)(x)
+    problem = arguments.problem(template, u, x, boundary, input_boundary, bias, None)
+    return Grid(problem, steps=0).slopes()

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -51,15 +52,16 @@ class _Record:
     def _fill(self, **values: Any) -> None:
         self.__dict__.update(values)
 
+    @cached_property
     def _key(self: Any) -> tuple[Any, ...]:
         values = (getattr(self, field.name) for field in fields(self))
         return tuple(tuple(map(tuple, v.tolist())) if isinstance(v, np.ndarray) else v for v in values)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, type(self)) and self._key() == other._key()
+        return isinstance(other, type(self)) and self._key == other._key
 
     def __hash__(self) -> int:
-        return hash(self._key())
+        return hash(self._key)
 
 
 @dataclass(frozen=True, init=False, eq=False)
