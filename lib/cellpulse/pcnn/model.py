@@ -1,0 +1,131 @@
+"""The parameters of a pulse-coupled network."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Kernel = tuple[tuple[float, ...], ...]
+
+NEIGHBOURS: Kernel = ((0.5, 1.0, 0.5), (1.0, 0.0, 1.0), (0.5, 1.0, 0.5))
+"""The usual linking kernel: each neighbour weighs one over its squared distance."""
+
+LARGEST = 1e30  # leaves room for sums in float32
+
+_DECAYS = ("threshold_decay", "feeding_decay", "linking_decay", "potential_decay")
+_NUMBERS = ("beta", "threshold_gain", "threshold_step", "initial_threshold", "feeding_gain", "linking_gain")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """A pulse-coupled network. With stimulus S and ``*`` for correlation, every neuron follows at step n = 1, 2, ...::
+
+        F[n] = exp(-feeding_decay) F[n-1] + feeding_gain (feeding_kernel * Y[n-1]) + S
+        L[n] = exp(-linking_decay) L[n-1] + linking_gain (kernel * Y[n-1])
+        U[n] = exp(-potential_decay) U[n-1] + F[n] (1 + beta L[n])
+        E[n] = exp(-threshold_decay) E[n-1] - threshold_step + threshold_gain Y[n-1]
+        Y[n] = U[n] > E[n]
+
+    A decay of infinity leaves a state without memory, so the defaults give the simplified network of papers 4 and 5:
+    ``U = S (1 + beta (kernel * Y))``. `cellpulse.pcnn.models` has the named models of the literature, and
+    `dataclasses.replace` varies one.
+
+    Parameters
+    ----------
+    beta : float
+        Linking strength. At 0, and without `feeding_gain`, the neurons are uncoupled.
+    threshold_decay, threshold_gain, threshold_step : float
+        The threshold's exponential decay (at least 0), its jump after a pulse, and its linear fall per step.
+    initial_threshold : float
+        E[0]. All other states start at 0.
+    kernel : array_like, shape (odd, odd)
+        Linking weights, never flipped. Neurons outside the image are silent.
+    feeding_decay, linking_decay, potential_decay : float
+        At least 0, or infinity.
+    feeding_gain, linking_gain : float
+        Weights of the neighbours' pulses in F and in L.
+    feeding_kernel : array_like, shape (odd, odd), optional
+        By default the same as `kernel`.
+    unit_linking : bool
+        In L, replace ``kernel * Y`` by 1 where it is positive and by 0 elsewhere.
+    fast_linking : bool
+        Let a wave run its course within a step: with F, E and U[n-1] held, recompute L (without its memory), U and Y
+        from the new pulses until they stop changing.
+    max_passes : int
+        The cap on those passes, the first included. Some patterns of pulses alternate for ever.
+
+    Examples
+    --------
+    >>> Model(beta=0.2, kernel=[[1, 0, 1]]).kernel
+    ((1.0, 0.0, 1.0),)
+    """
+
+    beta: float = 0.1
+    threshold_decay: float = 0.9
+    threshold_gain: float = 15.0
+    threshold_step: float = 0.0
+    initial_threshold: float = 0.0
+    kernel: ArrayLike = NEIGHBOURS
+    feeding_decay: float = math.inf
+    feeding_gain: float = 0.0
+    feeding_kernel: ArrayLike | None = None
+    linking_decay: float = math.inf
+    linking_gain: float = 1.0
+    potential_decay: float = math.inf
+    unit_linking: bool = False
+    fast_linking: bool = False
+    max_passes: int = 10_000
+
+    def __post_init__(self) -> None:
+        for name in (*_DECAYS, *_NUMBERS):
+            value = getattr(self, name)
+            if type(value) is not float:
+                if not isinstance(value, Real):
+                    raise ValueError(f"{name} must be a number, not {value!r}")
+                object.__setattr__(self, name, value := float(value))
+            if name in _DECAYS and not value >= 0:
+                raise ValueError(f"{name} is the a of exp(-a) and must be at least 0, not {value}")
+            if name in _NUMBERS and not abs(value) <= LARGEST:
+                raise ValueError(f"{name} must be finite, and at most {LARGEST:g} in size, not {value}")
+        for name in ("unit_linking", "fast_linking"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
+        check_count("max_passes", self.max_passes)
+        if self.kernel is not NEIGHBOURS:
+            object.__setattr__(self, "kernel", _as_kernel("kernel", self.kernel))
+        if self.feeding_kernel is not None:
+            object.__setattr__(self, "feeding_kernel", _as_kernel("feeding_kernel", self.feeding_kernel))
+
+
+def check_count(name: str, value: object) -> None:
+    """Raise ValueError unless `value` is a whole number from 1 up that fits 32 bits."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) < 2**31:
+        raise ValueError(f"{name} must be a positive whole number below 2**31, not {value!r}")
+
+
+def as_matrix(name: str, values: ArrayLike) -> np.ndarray:
+    """`values` as a 2-D array of finite real numbers, or ValueError."""
+    if type(values) is not np.ndarray and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values: fill them first")
+    try:
+        matrix = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} is ragged: its rows differ in length") from None
+    if matrix.dtype.kind not in "buif":
+        raise ValueError(f"{name} must hold real numbers, not {matrix.dtype.name}")
+    if matrix.ndim != 2 or matrix.size == 0:
+        raise ValueError(f"{name} must be 2-D and not empty, but its shape is {matrix.shape}")
+    if matrix.dtype.kind == "f" and not np.isfinite(matrix).all():
+        raise ValueError(f"{name} contains {'NaN' if np.isnan(matrix).any() else 'infinity'}")
+    return matrix
+
+
+def _as_kernel(name: str, values: ArrayLike) -> Kernel:
+    matrix = as_matrix(name, values).astype(float)
+    if not all(side % 2 for side in matrix.shape):
+        raise ValueError(f"{name} needs odd sides, so that it has a centre, but its shape is {matrix.shape}")
+    if abs(matrix).max() > LARGEST:
+        raise ValueError(f"{name} must hold weights of at most {LARGEST:g} in size")
+    return tuple(map(tuple, matrix.tolist()))
