@@ -103,7 +103,8 @@ class Panel(w.VBox):
             case Slider(low=low, high=high, step=step):
                 whole = all(isinstance(number, int) for number in (low, high, step, value))
                 reach = (low, high, value, self.paper[name])
-                kind, digits = (w.IntSlider, "d") if whole else (w.FloatSlider, ".4~g")
+                decimals = max(len(f"{number:f}".rstrip("0").partition(".")[2]) for number in (step, value))
+                kind, digits = (w.IntSlider, "d") if whole else (w.FloatSlider, f".{decimals}f")
                 widget = kind(value, min=min(reach), max=max(reach), step=step, readout_format=digits, **common)
             case Player(low=low, high=high):
                 widget = w.IntSlider(value, min=low, max=high, **common | {"layout": {"width": "350px"}})

@@ -10,6 +10,7 @@ from typing import Any
 from cellpulse.files import sha256
 from cellpulse.paths import DATA
 from cellpulse.run.plan import Run
+from cellpulse.run.project import Notebook
 
 NAME = "manifest.json"
 _PACKAGES = ("cellpulse", "matplotlib", "numba", "numpy", "pandas", "pillow", "scikit-image", "scikit-learn", "scipy")
@@ -17,7 +18,7 @@ _PACKAGES = ("cellpulse", "matplotlib", "numba", "numpy", "pandas", "pillow", "s
 
 def describe(run: Run, record: dict[str, Any], outputs: dict[str, bytes]) -> bytes:
     """The manifest of a finished run. `record` is the notebook's own part: its chief finding and tolerances."""
-    inputs = {"notebook": _digest(json.dumps(run.notebook.cells).encode())}
+    inputs = {"notebook": source_digest(run.notebook)}
     inputs |= {name: sha256(path) for name, path in run.image_files.items()}
     inputs |= {path.relative_to(DATA.parent).as_posix(): sha256(path) for path in _data_files()}
     versions = {name: metadata.version(name) for name in _PACKAGES}
@@ -32,6 +33,11 @@ def describe(run: Run, record: dict[str, Any], outputs: dict[str, bytes]) -> byt
         "outputs": {name: _digest(content) for name, content in outputs.items()},
     }
     return f"{json.dumps(content, indent=1, ensure_ascii=False)}\n".encode()
+
+
+def source_digest(notebook: Notebook) -> str:
+    """A hash of the notebook's cells, which its outputs do not change."""
+    return _digest(json.dumps(notebook.cells).encode())
 
 
 def read(folder: Path) -> dict[str, Any]:

@@ -1,0 +1,113 @@
+import io
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from scipy import stats
+
+from cellpulse.images import write_image
+from cellpulse.report import Choice, Matrix, Picture, Player, Report, Slider, formats, interval
+from cellpulse.report.claims import Claim
+from cellpulse.report.widgets import Panel
+from cellpulse.run.plan import plan
+from cellpulse.run.project import Project
+from tests.run import toy
+
+
+@pytest.fixture
+def report(tmp_path, monkeypatch):
+    monkeypatch.chdir(toy.make(tmp_path))
+    with mpl.rc_context():
+        yield Report("6_toy", Project(tmp_path).notebook("6").values() | {"gain": 2.0})
+
+
+@pytest.fixture
+def panel(report):
+    controls = {
+        "image": Picture(longest=64),
+        "gain": Slider(0, 4, 0.5),
+        "frame": Player(0, 9, value=3),
+        "kind": Choice(["a", "b"], value="a"),
+        "grid": Matrix(value=[[0.0, 0.5], [1.0, 0.5]]),
+    }
+
+    @report.explorer("Toy", **controls)
+    def draw(image, gain, frame, kind, grid):
+        if gain == 4:
+            raise ValueError("<b>too bright</b>")
+        return {f"{kind} {frame}": image * gain / 4, "Grid": np.array(grid)}
+
+    return Panel(report.explorers["Toy"])
+
+
+@pytest.mark.parametrize(
+    ("met", "verdict"),
+    [([True, True], "reproduced"), ([True, False], "partly"), ([False, False], "contradicted"), ([], "untestable")],
+)
+def test_the_verdict_follows_from_the_checks(met, verdict):
+    assert Claim("1.1", "", "", "", dict(zip("ab", met, strict=False))).verdict == verdict
+
+
+def test_the_interval_is_students():
+    values = np.random.default_rng(0).normal(size=20)
+    found = interval(values)
+    assert (found.low, found.high) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
+    assert f"{interval([1, 1]):.1f}" == "1.0 [1.0, 1.0]"
+    assert interval([1]).high == np.inf
+
+
+def test_text_stays_text_in_every_format():
+    table = pd.DataFrame({"a_b": ["=1+1", "[<i>5% & β</i>]", "-0.5"], "n": [-1.0, 0.123456789, np.nan]})
+    assert formats.csv(table) == "a_b,n\n'=1+1,-1\n[<i>5% & β</i>],0.123457\n-0.5,\n"
+    assert "&lt;i&gt;5% &amp; β" in formats.html(table)
+    assert formats.latex(table).isascii()
+    assert r"5\% \&" in formats.latex(table) and r"{a\_b}" in formats.latex(table)
+    assert "<i>x" not in Claim("1.1", "<i>x", "<i>x", "<i>x", {"<i>x": True})._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("shape", "reduced"),
+    [((64, 64), (64, 64)), ((600, 800), (96, 128)), ((64, 400), (64, 400)), ((128, 4000), (64, 512))],
+)
+def test_a_readers_photograph_is_reduced_and_says_so(report, shape, reduced):
+    write_image("mine.png", np.full(shape, 51, np.uint8))
+    photo = report.photograph("mine.png", stands_for="Lena", color=True, longest=128)
+    assert photo.pixels.shape == (*reduced, 3)
+    np.testing.assert_allclose(photo.pixels, 0.2, rtol=1e-6)
+    assert ("reduced" in photo.label) == (shape != reduced)
+    assert "stand-in" not in photo.label and "stand-in for Lena" in report.photograph("cell", stands_for="Lena").label
+
+
+def test_a_notebook_run_by_hand_writes_nothing(report, tmp_path):
+    before = toy.snapshot(tmp_path)
+    report.table(pd.DataFrame({"a": [1]}), "table1_a", "")
+    assert toy.snapshot(tmp_path) == before
+
+
+def test_every_kind_of_control_redraws_and_resets_to_the_papers_values(panel):
+    seen = {bytes(panel.picture.value)}
+    for name, value in {"gain": 3, "frame": 4, "kind": "b", "grid": [[1, 1], [0, 0]], "image": "cell"}.items():
+        panel.inputs[name].value = value
+        seen.add(bytes(panel.picture.value))
+    assert len(seen) == 6 and all(Image.open(io.BytesIO(picture)).format == "PNG" for picture in seen)
+    panel.reset()
+    assert panel.settings == {"image": "cell", "gain": 1, "frame": 3, "kind": "a", "grid": [[0, 0.5], [1, 0.5]]}
+
+
+def test_an_error_shows_as_text_beside_the_last_picture(panel):
+    picture = panel.picture.value
+    panel.inputs["gain"].value = 4
+    assert "&lt;b&gt;too bright" in panel.message.value and panel.picture.value == picture
+    panel.inputs["gain"].value = 2
+    assert panel.message.value == ""
+
+
+def test_saved_settings_replay_and_never_replace_earlier_ones(panel, tmp_path):
+    for gain in (0.5, 1.5, 0):
+        panel.inputs["gain"].value = gain
+        panel.save()
+    assert "gain must be a number in (0, 10]" in panel.message.value
+    saved = sorted((tmp_path / "settings").iterdir())
+    assert [plan(Project(tmp_path), file=file)[0].changes for file in saved] == [{"gain": 0.5}, {"gain": 1.5}]
