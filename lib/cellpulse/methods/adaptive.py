@@ -1,0 +1,219 @@
+"""Two classes under uneven light: cellular networks find a threshold surface, and pulses spread from sure seeds."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from cellpulse import pcnn
+from cellpulse.cnn.template import number_or
+from cellpulse.methods import _maps as maps
+from cellpulse.methods._support import in_tiles, tuned
+
+POWER=1
+W1=2.5
+W0=12
+CAP=32
+SM=10
+RS=1.4
+EP=2
+TILTS=(0,1,-1)
+TILT=1.3
+_FINE = 0.7  # pixels over which every image is smoothed
+_DOUBT = 1e-3  # edge weight at which the threshold surface is half way to its level far from edges
+_WINDOW = 4  # side of the background's window, in typical widths
+_LEAST_NOISE = 1e-3  # share of the image's range that counts as noise even in a drawing
+_SURE = 7  # an edge this many times the lower quartile of the slopes is not noise
+
+
+class Relief(NamedTuple):
+    """An image with its background taken away."""
+
+    depth: np.ndarray
+    """How far each pixel departs from the background, towards the foreground; 1 on a typical outline."""
+    width: float
+    """The typical width of a stroke or object, in pixels."""
+    edge: float
+    """The slope of `depth` on a typical outline."""
+    grain: float
+    """The lower quartile of that slope, which noise alone explains."""
+    noise: float
+    """The standard deviation of `depth` on the background."""
+    opposite: bool = False
+    """Whether the class that was asked for is the background, because that is plainly the larger one."""
+
+
+def adaptive(
+    image: np.ndarray, *, foreground: str | None = None, sensitivity: float = 1.0, width: float = 0.0
+) -> np.ndarray:
+    """Separate ink from paper, or objects from their ground, under uneven light.
+
+    The background is taken away at the scale of the image's own strokes or objects. A cellular network diffuses the
+    levels found on edges into a threshold surface. In a pulse-coupled network, pixels that are both deep and sharp
+    fire first, and capture the neighbours that come near that surface; stains and show-through have no such seeds.
+
+    It loses faint marks that stand apart from much stronger ones, and keeps show-through that is as sharp as the ink.
+    A band along a whole side of the image counts as a margin, unless there is nothing else. Colour is read as grey.
+
+    Parameters
+    ----------
+    image : ndarray, shape (H, W) or (H, W, 3)
+        Finite values at any gain.
+    foreground : {"dark", "bright"}, optional
+        By default, the smaller class.
+    sensitivity : float
+        In [0.1, 10]. Above 1, fainter marks start a pulse.
+    width : float
+        The typical width of a stroke or object in pixels, up to 10,000; 0 measures it.
+
+    Returns
+    -------
+    ndarray of bool, shape (H, W)
+
+    Examples
+    --------
+    >>> page = np.tile(np.linspace(0.3, 1, 64), (64, 1))
+    >>> page[30:34, 8:56] *= 0.5
+    >>> adaptive(page)[28:36, 10].astype(int)
+    array([0, 0, 1, 1, 1, 1, 0, 0])
+    """
+    maps.check(foreground, sensitivity)
+    if not 0 <= number_or(width, "width") <= 10_000:
+        raise ValueError(f"width must be in [0, 10000], not {width:g}")
+    relief = flatten(image, foreground, width)
+    if relief is None:
+        return np.zeros(image.shape[:2], bool)
+    values = tuned("adaptive")
+    return pcnn.grow(stimulus(relief, values, sensitivity), 1.0, beta=values["beta"]) ^ relief.opposite
+
+
+def flatten(image: np.ndarray, foreground: str | None = None, width: float = 0.0) -> Relief | None:
+    """Take the background away; None if nothing stands out from the noise. The arguments are those of `adaptive`."""
+    if min(image.shape[:2]) < 3:
+        return None
+    page = maps.diffuse(maps.stretched_grey(image), _FINE)
+    bright = _skew(page) > 0
+    if bright:
+        np.subtract(1, page, out=page)
+    outlines = _outlines(page)
+    opposite = foreground == ("dark" if bright else "bright")
+    if opposite and (others := _outlines(1 - page)).sum() > outlines.sum():
+        page, outlines, opposite = 1 - page, others, False
+    width = width or 4 * 2 ** float(np.average(range(len(outlines)), weights=outlines) if outlines.any() else 0)
+    if width > SM:
+        page = maps.diffuse(page, min(math.sqrt((width / SM) ** 2 - _FINE**2), 2))
+    background = _close(page, W1 * width + W0)
+    relief = _relief(page, background, width)
+    if relief is None:
+        relief = _relief(page, np.ones_like(page), width)
+    elif _fill_basins(page, background, relief):
+        relief = _relief(page, background, width)
+    return relief and relief._replace(opposite=opposite)
+
+
+def stimulus(relief: Relief, values: Mapping[str, float], sensitivity: float = 1.0) -> np.ndarray:
+    """What the neurons are fed: 2 on a seed, and elsewhere at most 1, in proportion to depth over the threshold."""
+    cell = min(round(relief.width / 2), CAP) or 1
+    gain = values["gain"] + values["thin_gain"] / max(relief.width, 8)
+    sure = max(values["seed_slope"] * relief.edge / sensitivity, _SURE * relief.grain)
+
+    def feed(depth: np.ndarray) -> np.ndarray:
+        edge = maps.slope(depth)
+        weight = np.square(np.maximum(edge - 3 * relief.grain, 0) / relief.edge)
+        levels, weights = (maps.diffuse(maps.shrink(x, cell), values["reach"]) for x in (weight * depth, weight))
+        surface = (levels + _DOUBT * values["far_level"]) / (weights + _DOUBT)
+        surface = np.maximum(surface, values["noise_floor"] * relief.noise + 0.05)
+        ridge = depth - maps.diffuse(depth, RS)
+        drive = depth + values["ridge"] * ridge + values["rim"] / relief.edge * edge
+        fed = np.clip(gain * drive / maps.enlarge(surface, cell, depth.shape), 0, 1)
+        fed[(edge > sure) & (depth > values["seed_depth"] / sensitivity)] = 2
+        return fed
+
+    return in_tiles(feed, relief.depth, cell * (math.ceil(2 * values["reach"] ** 2) + 2) + 4, align=cell)
+
+
+def _skew(page: np.ndarray) -> float:
+    """The mean vote of all scales, from -1 if the smaller class is dark to 1 if it is bright. A step abstains."""
+    votes = []
+    while not votes or min(page.shape) >= 12:
+        half = maps.shrink(page, 2)
+        detail = maps.sample(page - maps.enlarge(maps.diffuse(half, 1.4), 2, page.shape))
+        cubes = detail * detail * detail
+        votes.append(cubes.mean() / (np.abs(cubes).mean() + _LEAST_NOISE**3))
+        page = half
+    return float(np.mean(votes))
+
+
+def _outlines(page: np.ndarray) -> np.ndarray:
+    """How much outline goes, by length and depth, as dark gaps of up to 4, 8, 16, ... pixels are closed in turn."""
+    removed: list[float] = []
+    while not removed or min(page.shape) >= 4:
+        closed = _close(page, 5)
+        gaps = closed - page
+        gaps -= 3 * np.median(maps.sample(gaps))
+        deep = gaps[gaps > 0]
+        removed.append(float((deep * deep * deep).sum()) / gaps.size / 2 ** len(removed))
+        page = maps.shrink(closed, 2)
+    return np.array(removed)
+
+
+def _close(page: np.ndarray, window: float) -> np.ndarray:
+    """Fill each dark gap that a square of side `window` cannot enter. Margins and slopes run on past the border."""
+    cell = min(math.ceil(window / 96), max(min(page.shape) // 32, 1))
+    reach = min(max(round(window / cell / 2), 1), 96)
+    padded = np.pad(maps.shrink(page, cell), reach, "edge")
+    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8))
+    return maps.enlarge(closed[reach:-reach, reach:-reach], cell, page.shape)
+
+
+def _relief(page: np.ndarray, background: np.ndarray, width: float) -> Relief | None:
+    """Measure depth under the lighting that makes the edges most alike: even, or rising or falling with the ground."""
+    depth = background - page
+    edge = maps.slope(depth)
+    slopes, grounds = maps.sample(edge), maps.sample(background)
+
+    def unevenness(tilt: int) -> float:
+        squares = np.square(slopes / _light(grounds, tilt), dtype=float) + _LEAST_NOISE**2
+        return float(np.mean(squares**2) / np.mean(squares) ** 2)
+
+    light = _light(background, min(TILTS, key=unevenness))
+    depth /= light
+    edge /= light
+    grain = max(float(np.quantile(maps.sample(edge), 0.25)), _LEAST_NOISE / 4)
+    sure = edge > _SURE * grain
+    slopes = edge[sure]
+    if not slopes.size:
+        return None
+    weights = (slopes - _SURE * grain) ** POWER
+    outline = float(np.average(depth[sure], weights=weights))
+    depths = maps.sample(depth)
+    ground, noise = maps.centre_and_spread(depths[depths <= max(outline, depths.min())])
+    unit = outline - ground
+    if unit <= 2 * noise:
+        return None
+    depth -= ground
+    depth /= unit
+    return Relief(depth, width, float(np.average(slopes, weights=weights)) / unit, grain / unit, noise / unit)
+
+
+def _light(background: np.ndarray, tilt: int) -> np.ndarray:
+    return 1 + tilt * TILT * (background - 0.5)
+
+
+def _fill_basins(page: np.ndarray, background: np.ndarray, relief: Relief) -> bool:
+    """Raise `background` over objects too wide for its window, if they are as deep as the rest and not a margin."""
+    cell = max(round(relief.width / 2), math.ceil(min(page.shape) / 256), 1)
+    ground = maps.shrink(background, cell)
+    brim = _close(ground, min(ground.shape))
+    marks = relief.depth > 1
+    deep = brim - ground > np.median(background[marks] - page[marks])
+    written_on = cv2.erode(deep.view(np.uint8), None).view(bool) & (maps.shrink(marks.astype(np.float32), cell) > 0)
+    written_on[[0, -1]] = written_on[:, [0, -1]] = True
+    inland = deep & ~pcnn.grow(deep, 1.0, beta=1.0, seeds=deep & written_on)
+    if not inland.any():
+        return False
+    shore = maps.enlarge(maps.diffuse(inland.astype(np.float32), 2), cell, page.shape) > 0
+    np.maximum(background, maps.enlarge(brim, cell, page.shape), out=background, where=shore)
+    return True
