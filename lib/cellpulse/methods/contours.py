@@ -1,0 +1,68 @@
+"""The outlines of objects: cellular networks weigh the evidence, and a pulse-coupled one links it into lines."""
+
+from numbers import Integral
+
+import cv2
+import numpy as np
+
+from cellpulse import pcnn
+from cellpulse.cnn.template import number_or
+from cellpulse.images.thinning import thin
+from cellpulse.methods._cues import BLOCK, CUES, Picture, combine, normalise, perceive
+from cellpulse.methods._support import in_tiles, tuned
+
+_REACH = 9 * BLOCK  # no pixel further away than this changes a cell's odds
+_DIRECTIONS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, -1), (-1, 1)])
+
+
+def contours(image: np.ndarray, *, sensitivity: float = 1.0, gap: int = 5) -> np.ndarray:
+    """Find the boundaries that a person would draw, and leave out texture.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array
+    """
+    if not 0.1 <= number_or(sensitivity, "sensitivity") <= 10:
+        raise ValueError(f"sensitivity must be in [0.1, 10], not {sensitivity:g}")
+    if isinstance(gap, bool) or not isinstance(gap, Integral) or not 0 <= gap <= 20:
+        raise ValueError(f"gap must be a whole number of pixels from 0 to 20, not {gap!r}")
+    values = tuned("contours")
+    return trace(odds(image), values["threshold"] / sensitivity, values["beta"], gap)
+
+
+def odds(image: np.ndarray) -> np.ndarray:
+    """(H, W) float32: on the crests of the colour gradient, the odds of a true boundary; elsewhere 0."""
+    values = tuned("contours")
+    levels, tones = normalise(image)
+
+    def weigh(tile: np.ndarray) -> np.ndarray:
+        crests, scales = perceive(Picture(tile, tones))
+        votes = [sum(values[name][scale] * cues[name] for name in CUES) for scale, cues in enumerate(scales)]
+        return np.exp(combine(votes) + values["bias"]) * crests
+
+    return in_tiles(weigh, levels, _REACH, side=1536, align=BLOCK)[: image.shape[0], : image.shape[1]]
+
+
+def trace(stimulus: np.ndarray, threshold: float, beta: float, gap: int = 5) -> np.ndarray:
+    """Fire the cells above `threshold`, let linking of strength `beta` follow their lines, and join loose ends."""
+    lines = thin(pcnn.grow(stimulus, threshold, beta=beta, unit_linking=True))
+    return thin(_bridged(lines, gap)) if gap else lines
+
+
+def _bridged(lines: np.ndarray, gap: int) -> np.ndarray:
+    """Carry each loose end on to the nearest line ahead. A crest fades just before it meets a stronger one."""
+    margin = gap + 2
+    padded = np.pad(lines, margin)
+    cells, moves = padded.ravel(), _DIRECTIONS @ (padded.shape[1], 1)
+    points = np.flatnonzero(cells)
+    ends = points[cells[points[:, None] + moves].sum(axis=1) == 1]
+    behind = _DIRECTIONS[cells[ends[:, None] + moves].argmax(axis=1)]
+    end, direction = np.nonzero(behind @ _DIRECTIONS.T < 0)  # three rays fan out from each end
+    rays = ends[end, None] + moves[direction, None] * np.arange(1, gap + 1)
+    beside = cv2.dilate(padded.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))).ravel()
+    touches = beside[rays] > 0
+    touches[:, 0] = cells[rays[:, 0] + moves[direction]]  # the first cell lies beside the end itself
+    length = np.where(touches.any(axis=1), touches.argmax(axis=1) + 1, gap + 1).reshape(-1, 3)
+    chosen = (np.arange(3) == length.argmin(axis=1)[:, None]) & (length <= gap)
+    cells[rays[np.arange(gap) < (length * chosen).reshape(-1, 1)]] = True
+    return padded[margin:-margin, margin:-margin]
