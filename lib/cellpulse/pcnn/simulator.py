@@ -265,9 +265,9 @@ class Network:
         return matrix
 
 
-def as_stimulus(values: ArrayLike) -> np.ndarray:
+def as_stimulus(values: ArrayLike, name: str = "the stimulus") -> np.ndarray:
     """`values` as a finite 2-D array of float32 or float64, or ValueError."""
-    matrix = as_matrix("the stimulus", values)
+    matrix = as_matrix(name, values)
     if matrix.dtype.kind in "ui" and matrix.max() > 1:
-        raise ValueError(f"the stimulus is {matrix.dtype.name}: scale it with images.to_unit, or convert it to float")
+        raise ValueError(f"{name} is {matrix.dtype.name}: scale it with images.to_unit, or convert it to float")
     return matrix.astype(np.float32 if (matrix.dtype.kind, matrix.itemsize) == ("f", 4) else np.float64, copy=False)

@@ -1,0 +1,236 @@
+"""Paper 4: a particle swarm tunes a pulse-coupled network to split an image in two."""
+
+from dataclasses import dataclass, field
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cellpulse import swarm
+from cellpulse.pcnn import kernels, models
+from cellpulse.pcnn._patch import LONGEST, Patch, Window, rule_of, windows
+from cellpulse.pcnn.criteria import criterion_named
+from cellpulse.pcnn.model import Model, check_count
+from cellpulse.pcnn.simulator import as_stimulus, simulate
+from cellpulse.threads import thread_map
+
+FRAMES = ("fired", "last", "best")
+NAMES = {2: ("beta", "threshold"), 3: ("beta", "decay", "gain")}
+
+_WHITE = 2**24  # greys are summed as whole numbers, at the precision of float32
+
+
+def model_at(point: ArrayLike) -> Model:
+    """The two-parameter model for ``(beta, threshold)``, or the three-parameter one for ``(beta, decay, gain)``."""
+    values = np.asarray(point, float)
+    if values.shape not in ((2,), (3,)):
+        raise ValueError(f"a point is (beta, threshold) or (beta, decay, gain), not of shape {values.shape}")
+    return models.two_parameter(*values.tolist()) if len(values) == 2 else models.three_parameter(*values.tolist())
+
+
+class Landscape:
+    """The fitness of paper 4's networks on one image, as a function of their parameters. It works in float32.
+
+    Parameters
+    ----------
+    image : (H, W) float in [0, 1]
+    scored_on : (H, W) float in [0, 1], or bool, optional
+        Judge each mask on this picture instead, such as a smoothed copy or the truth. The paper does not.
+    fitness, steps, frame
+        As for `pso_pcnn`.
+
+    Examples
+    --------
+    >>> landscape = Landscape([[0.0, 0.25, 0.75, 1.0]])
+    >>> landscape([[0, 0.5], [0, 0.9]]).round(3)
+    array([0.141, 0.083])
+    """
+
+    def __init__(
+        self,
+        image: ArrayLike,
+        scored_on: ArrayLike | None = None,
+        *,
+        fitness: str = "variance",
+        steps: int = 5,
+        frame: str = "fired",
+    ) -> None:
+        check_count("steps", steps)
+        if steps > LONGEST:
+            raise ValueError(f"steps must be at most {LONGEST}, not {steps}")
+        if frame not in FRAMES:
+            raise ValueError(f"frame must be one of {', '.join(FRAMES)}, not {frame!r}")
+        self.criterion, self.steps, self.frame = criterion_named(fitness), int(steps), frame
+        self.image = _as_unit("the image", image)
+        self.scored_on = self.image if scored_on is None else _as_unit("scored_on", scored_on)
+        if self.scored_on.shape != self.image.shape:
+            raise ValueError(f"scored_on has the shape {self.scored_on.shape}, but the image has {self.image.shape}")
+        self._windows = windows(self.image.shape, self.steps)
+        self._mass = sum(thread_map(lambda window: int(self._levels(window).sum(dtype=np.int64)), self._windows))
+
+    def __call__(self, points: ArrayLike) -> np.ndarray:
+        """The fitness of each row of `points`, which is (n, 2) or (n, 3) as for `model_at`. Larger is better."""
+        return self._scores(points).max(axis=1)
+
+    def mask(self, point: ArrayLike) -> np.ndarray:
+        """The (H, W) bool mask whose fitness this landscape gives for `point`."""
+        steps = int(self._scores([point])[0].argmax()) + 1 if self.frame == "best" else self.steps  # type: ignore[list-item]
+        run = simulate(model_at(point), self.image, steps)
+        return run.fired if self.frame == "fired" else run.pulses
+
+    def _levels(self, window: Window) -> np.ndarray:
+        return (self.scored_on[window] * _WHITE).astype(np.int32)
+
+    def _scores(self, points: ArrayLike) -> np.ndarray:
+        """(n, frames judged). Each patch stays in the cache while the whole swarm runs on it."""
+        networks = [model_at(point) for point in np.atleast_2d(points)]
+        rules = [rule_of(network, np.float32) for network in networks]
+        judged = self.steps if self.frame == "best" else 1
+        plane = kernels.COUNT if self.frame == "fired" else kernels.PULSES
+
+        def work(job: tuple[Window, range]) -> np.ndarray:
+            window, particles = job
+            patch = Patch(self.image, window, (1, 1), self.steps)
+            levels = np.zeros(patch.marks.shape[1], np.int32)
+            patch.owned(levels)[:] = self._levels(window)
+            sums = np.zeros((2, len(rules), judged), np.int64)
+            for n in particles:
+                patch.load(rules[n], {kernels.THRESHOLD: networks[n].initial_threshold}, None)
+                for k in range(judged):
+                    patch.advance(rules[n], self.steps // judged, horizon=judged - 1 - k)
+                    sums[:, n, k] = kernels.weigh(patch.marks[plane], patch.marks[kernels.OWNED], levels)
+            return sums
+
+        teams = 1 if len(self._windows) > 1 else 2
+        count, mass = sum(thread_map(work, product(self._windows, [range(n, len(rules), teams) for n in range(teams)])))
+        size = self.image.size
+        return self.criterion(
+            np.array([size - count, count]) / size, np.array([self._mass - mass, mass]) / size / _WHITE
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """What `pso_pcnn` found.
+
+    Attributes
+    ----------
+    mask : (H, W) bool
+        The neurons that fired. With the default `frame` they are the bright class.
+    parameters : dict
+        ``beta`` and ``threshold``, or ``beta``, ``decay`` and ``gain``.
+    model : Model
+        The network with those parameters.
+    fitness : float
+    history : (iterations + 1,) float
+        The best fitness after each evaluation of the swarm.
+    at_bounds : tuple of str
+        The parameters that ended on a bound: the fitness may rise beyond it.
+    notes : tuple of str
+        What a user should know, in words, such as "beta at its bound".
+    """
+
+    mask: np.ndarray = field(repr=False)
+    parameters: dict[str, float]
+    model: Model = field(repr=False)
+    fitness: float
+    history: np.ndarray = field(repr=False)
+    at_bounds: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def pso_pcnn(
+    image: ArrayLike,
+    scored_on: ArrayLike | None = None,
+    *,
+    parameter_count: int = 3,
+    fitness: str = "variance",
+    steps: int = 5,
+    frame: str = "fired",
+    beta_bounds: tuple[float, float] = (0.1, 1.0),
+    decay_bounds: tuple[float, float] = (0.01, 1.0),
+    gain_bounds: tuple[float, float] = (0.0, 20.0),
+    particles: int = 30,
+    iterations: int = 20,
+    rng: int | np.random.Generator | None = 0,
+) -> Segmentation:
+    """Segment a grey image with the pulse-coupled network that a particle swarm finds fittest.
+
+    No mask has a larger between-class variance than Otsu's, so with the default fitness the result is close to Otsu's,
+    and fails like it under uneven light, noise or on a small object. Entropy marks half of any image.
+
+    Parameters
+    ----------
+    image : (H, W) float in [0, 1]
+        Every particle runs on every pixel, in float32.
+    scored_on : (H, W) float in [0, 1], or bool, optional
+        Judge each mask on this picture instead. A median-filtered copy lets linking remove noise. Not in the paper.
+    parameter_count : {2, 3}
+        Tune beta and one fixed threshold in [0, 1], or beta and the decay and gain of a threshold per pixel.
+    fitness : {"variance", "entropy", "cross-entropy"}
+        See `cellpulse.pcnn.criteria.score`.
+    steps : int
+        Steps of the network, at most 255.
+    frame : {"fired", "last", "best"}
+        The mask is every neuron that has fired, the last step's pulses, or the pulses of the fittest step.
+    beta_bounds, decay_bounds, gain_bounds : (low, high)
+        Where the swarm searches. The paper gives none.
+    particles, iterations : int
+        The swarm's size and moves. Its inertia falls from 0.9 to 0.4, and both pulls are 1.49.
+    rng : int or numpy.random.Generator
+
+    Returns
+    -------
+    Segmentation
+        For a constant image its mask is empty.
+
+    Examples
+    --------
+    >>> pso_pcnn([[0.1, 0.2, 0.8, 0.9]]).mask.astype(int)
+    array([[0, 0, 1, 1]])
+    """
+    if parameter_count not in (2, 3):
+        raise ValueError(f"parameter_count must be 2 or 3, not {parameter_count!r}")
+    check_count("iterations", iterations)
+    given = {"beta": beta_bounds, "decay": decay_bounds, "gain": gain_bounds, "threshold": (0, 1)}
+    ranges = {name: _as_bounds(f"{name}_bounds", pair) for name, pair in given.items()}
+    bounds = {name: ranges[name] for name in NAMES[parameter_count]}
+    landscape = Landscape(image, scored_on, fitness=fitness, steps=steps, frame=frame)
+    constant = landscape.image.min() == landscape.image.max()
+    found = swarm.minimize(
+        lambda points: np.zeros(len(points)) if constant else -landscape(points),
+        list(bounds.values()),
+        "pso",
+        particles=particles,
+        maxiter=iterations,
+        inertia=(0.9, 0.4),
+        c1=1.49,
+        c2=1.49,
+        rng=rng,
+    )
+    parameters = dict(zip(bounds, found.x.tolist(), strict=True))
+    at_bounds = tuple(name for name, (low, high) in bounds.items() if low < high and parameters[name] in (low, high))
+    notes = tuple(f"{name} at its bound" for name in at_bounds)
+    if found.fun == 0:
+        mask, notes = np.zeros(landscape.image.shape, bool), ("found no split",)
+    else:
+        mask = landscape.mask(found.x)
+    return Segmentation(mask, parameters, model_at(found.x), abs(found.fun), abs(found.history), at_bounds, notes)
+
+
+def _as_unit(name: str, values: ArrayLike) -> np.ndarray:
+    unit = as_stimulus(values, name)
+    least, most = unit.min(), unit.max()
+    if least < 0 or most > 1:
+        raise ValueError(f"{name} spans {least:g} to {most:g}, outside 0 to 1: scale it with images.to_unit")
+    return unit.astype(np.float32, copy=False)
+
+
+def _as_bounds(name: str, pair: ArrayLike) -> tuple[float, float]:
+    try:
+        low, high = np.asarray(pair, float).tolist()
+        if 0 <= low <= high < np.inf:
+            return low, high
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"{name} must be two finite numbers with 0 <= low <= high, not {pair!r}")
