@@ -1,6 +1,7 @@
 """Read and write image files at their own depth."""
 
 import os
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -90,16 +91,24 @@ def write_image(path: str | os.PathLike[str], image: ArrayLike) -> None:
     A bool mask is written as 8-bit black and white. PNG holds uint8 and uint16, TIFF also floats and integers of up
     to 32 bits, and the other formats uint8 only; a type that the format would cut down is a ValueError.
     """
-    path, picture = Path(path), as_picture(image)
-    suffix = path.suffix.lower().replace(".tiff", ".tif")
+    try:
+        content = encode(image, Path(path).suffix)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    write_atomically(Path(path), content)
+
+
+def encode(image: ArrayLike, suffix: str) -> bytes:
+    """The bytes that `write_image` writes."""
+    picture, suffix = as_picture(image), suffix.lower().replace(".tiff", ".tif")
     if picture.dtype == bool:
         picture = picture * np.uint8(255)
     if suffix not in SUFFIXES:
-        raise ValueError(f"{path}: the name must end in one of {', '.join(sorted(SUFFIXES))}")
+        raise ValueError(f"the name must end in one of {', '.join(sorted(SUFFIXES))}")
     if picture.dtype != np.uint8 and suffix not in (".tif", lossless_suffix(picture.dtype)):
-        raise ValueError(f"{path}: {suffix} cannot hold {picture.dtype}; use {lossless_suffix(picture.dtype)}")
+        raise ValueError(f"{suffix} cannot hold {picture.dtype}; use {lossless_suffix(picture.dtype)}")
     if picture.dtype in (np.int64, np.uint64):
-        raise ValueError(f"{path}: {picture.dtype} cannot be written; convert it to a narrower type")
+        raise ValueError(f"{picture.dtype} cannot be written; convert it to a narrower type")
     if picture.dtype == np.float16:
         picture = picture.astype(np.float32)
     if picture.ndim == 3:
@@ -109,5 +118,20 @@ def write_image(path: str | os.PathLike[str], image: ArrayLike) -> None:
     options = [cv2.IMWRITE_TIFF_COMPRESSION, cv2.IMWRITE_TIFF_COMPRESSION_NONE] if suffix == ".tif" else []
     done, content = cv2.imencode(suffix, picture, options)
     if not done:
-        raise ValueError(f"{path}: {suffix} cannot hold an image of shape {picture.shape}")
-    write_atomically(path, content.tobytes())
+        raise ValueError(f"{suffix} cannot hold an image of shape {picture.shape}")
+    return content.tobytes()
+
+
+def pixel_count(path: Path) -> int:
+    """The number of pixels that a file's header states, or the limit if it cannot be read without decoding."""
+    from PIL import Image
+    from tifffile import TiffFile
+
+    try:
+        if path.suffix.lower() in (".tif", ".tiff"):
+            with TiffFile(path) as file:
+                return file.pages.first.imagewidth * file.pages.first.imagelength
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            return image.width * image.height
+    except Exception:  # decoding names the cause later
+        return MAX_PIXELS

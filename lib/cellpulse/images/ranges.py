@@ -113,6 +113,16 @@ def as_picture(image: ArrayLike, value_range: ValueRange | None = None) -> np.nd
     return np.ascontiguousarray(picture, None if picture.dtype.isnative else picture.dtype.newbyteorder("="))
 
 
+def without_false_colour(picture: np.ndarray) -> np.ndarray:
+    """One channel of a picture whose three channels are equal; any other picture as it is."""
+    if picture.ndim == 2:
+        return picture
+    for part in (picture[len(picture) // 2, :256], picture):  # a glance settles it for most colour pictures
+        if (part[..., 0] != part[..., 1]).any() or (part[..., 0] != part[..., 2]).any():
+            return picture
+    return np.ascontiguousarray(picture[..., 0])
+
+
 def to_unit(image: ArrayLike, value_range: ValueRange | None = None, dtype: DTypeLike = np.float64) -> np.ndarray:
     """The picture with black at 0 and white at 1.
 

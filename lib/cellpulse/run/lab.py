@@ -12,13 +12,14 @@ from cellpulse.paths import BUNDLE
 
 
 def lab(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where your copies live.")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where your copies live.")] = Path(),
     launch: Annotated[bool, typer.Option(help="Open JupyterLab once the copies are there.")] = True,
 ) -> None:
     """Put editable copies of the notebooks and parameters in DIR, and open JupyterLab.
 
-    A file that is already there is kept as it is; delete it to get a fresh copy. Run in DIR, `cellpulse reproduce`
-    uses these copies.
+    A file that is already there is kept as it is; delete it to get a fresh copy.
+
+    Run in DIR, `cellpulse reproduce` uses these copies.
     """
     copied = kept = 0
     for source in [*sorted(BUNDLE.glob("notebooks/*.ipynb")), *sorted(BUNDLE.glob("params/*.yaml"))]:

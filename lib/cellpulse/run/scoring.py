@@ -1,0 +1,167 @@
+"""Pair results with their truth, measure each pair, and tabulate."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from cellpulse.images import read_image, to_unit
+from cellpulse.images.io import SUFFIXES
+from cellpulse.images.ranges import ValueRange, without_false_colour
+from cellpulse.run.inputs import gather, is_small
+from cellpulse.run.ledger import Ledger
+from cellpulse.run.parallel import run_jobs
+from cellpulse.run.progress import complain, counted, with_progress
+from cellpulse.run.tables import write_csv
+from cellpulse.threads import thread_count
+
+_TRUTH_MARK = re.compile(r"[ _.-](gt|estgt|truth|mask|clean)$", re.IGNORECASE)
+
+
+@dataclass
+class Score:
+    """The measures of one result, or why there are none."""
+
+    name: str
+    values: dict[str, float] = field(default_factory=dict)
+    counts: tuple[int, ...] = ()  # of boundary pixels, to be pooled
+    inverted: bool = False  # the truth is mostly foreground, and the result mostly not
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Scores a result against the files that could be its truth."""
+
+    task: str
+    black_truth: bool
+    value_range: ValueRange | None
+
+    def __call__(self, pair: tuple[Path, list[Path]]) -> Score:
+        result, truths = pair
+        try:
+            if not truths:
+                raise ValueError("no truth has this name")
+            if len(truths) > 1:
+                raise ValueError(f"its truth could be {' or '.join(path.name for path in truths)}")
+            return (self._fidelity if self.task == "denoise" else self._agreement)(result, truths[0])
+        except (ValueError, OSError) as error:
+            cause = str(error).removeprefix(f"{result}: ").replace("value_range", "--value-range")
+            return Score(result.name, error=cause)
+
+    def _fidelity(self, result: Path, truth: Path) -> Score:
+        from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+        images = [without_false_colour(to_unit(read_image(path), self.value_range)) for path in (truth, result)]
+        _require_same_size(images[1], images[0])
+        clean, found = np.broadcast_arrays(*map(np.atleast_3d, images))
+        if min(clean.shape[:2]) < 7:
+            raise ValueError("SSIM needs at least 7x7 pixels")
+        with np.errstate(divide="ignore"):
+            psnr = peak_signal_noise_ratio(clean, found, data_range=1)
+        ssim = structural_similarity(clean, found, data_range=1, channel_axis=2)
+        return Score(result.name, {"psnr": float(psnr), "ssim": float(ssim)})
+
+    def _agreement(self, result: Path, truth: Path) -> Score:
+        from cellpulse.evaluation import boundaries, edges, masks
+
+        found = _mask(result, black=False)
+        drawn = truth.suffix.lower() == ".mat"
+        truths = boundaries.read_annotations(truth) if drawn else [_mask(truth, black=self.black_truth)]
+        _require_same_size(found, truths[0])
+        score = Score(result.name, inverted=bool(truths[0].mean() > 0.5 > found.mean()))
+        if self.task == "segment":
+            score.values = {"dice": masks.dice(found, truths[0]), "iou": masks.iou(found, truths[0])}
+        else:
+            score.counts = boundaries.match_boundaries(found, truths)
+            score.values = _ratios([score]) | {"pratt": fmean(edges.pratt(found, each) for each in truths)}
+        return score
+
+
+def run_score(measure: Measure, results: Path, truth: Path, csv: Path | None) -> int:
+    """Print a row per result and one for all of them, and return the number that could not be scored."""
+    if csv is not None and csv.exists():
+        raise ValueError(f"{csv} exists, and is not replaced: choose another --csv")
+    pairs, unused = _pair(results, truth, SUFFIXES | {".mat"} if measure.task == "edges" else SUFFIXES)
+    workers = min(thread_count(), len(pairs))
+    scored = run_jobs(measure, pairs, workers=workers if all(is_small(path, workers) for path, _ in pairs) else 1)
+    scores = sorted(with_progress(scored, len(pairs), "score"), key=lambda score: score.name)
+    good = [score for score in scores if not score.error]
+    if good:
+        rows: list[dict[str, Any]] = [{"image": score.name, **score.values} for score in good]
+        overall = {name: fmean(score.values[name] for score in good) for name in good[0].values}
+        rows.append({"image": "all", **overall, **(_ratios(good) if measure.task == "edges" else {})})
+        width = max(len("image"), *(len(row["image"]) for row in rows))
+        print("image".ljust(width), *(f"{name:>9}" for name in overall))
+        for row in rows:
+            name = row["image"].encode(errors="replace").decode()
+            print(name.ljust(width), *(f"{row[column]:9.4f}" for column in overall))
+        if csv is not None:
+            write_csv(csv, rows)
+    for score in scores:
+        if score.error:
+            complain(f"error: {score.name}: {score.error}")
+    if unused:
+        complain(f"note: {counted(unused, 'truth file')} without a result, and so not in the score")
+    if 2 * sum(score.inverted for score in good) > len(good):
+        other = "white" if measure.black_truth else "black"
+        complain(f"note: most of the truth counts as foreground; did you mean --truth-foreground {other}?")
+    return len(scores) - len(good)
+
+
+def _pair(results: Path, truth: Path, suffixes: frozenset[str]) -> tuple[list[tuple[Path, list[Path]]], int]:
+    """Each result with the truths of its name, and the number of truths left over."""
+    (found, _), (truths, _) = gather([results]), gather([truth], suffixes)
+    for given, files in ((results, found), (truth, truths)):
+        if not given.exists() or not files:
+            raise ValueError(f"no image files in {given}" if given.exists() else f"{given}: no such file or folder")
+    if not results.is_dir() and not truth.is_dir():
+        return [(results, [truth])], 0
+
+    exact, marked = defaultdict(list), defaultdict(list)
+    for path in truths:
+        exact[path.stem].append(path)
+        if _TRUTH_MARK.search(path.stem):
+            marked[_TRUTH_MARK.sub("", path.stem)].append(path)
+    origins = {entry.output: Path(entry.source).stem for entry in Ledger(found[0].parent).entries.values()}
+
+    def candidates(path: Path) -> list[Path]:
+        """A marked name wins, since a folder of truths may hold the photographs too."""
+        origin = origins.get(path.name, path.stem)
+        return marked[path.stem] or exact[path.stem] or marked[origin] or exact[origin]
+
+    pairs = [(path, candidates(path)) for path in found]
+    if not any(paths for _, paths in pairs):
+        raise ValueError(f"no names agree: the results are like {found[0].name}, and the truth like {truths[0].name}")
+    used = {path for _, paths in pairs for path in paths}
+    return pairs, len(truths) - len(used) if results.is_dir() else 0
+
+
+def _mask(path: Path, *, black: bool) -> np.ndarray:
+    """The foreground of a two-level image, which JPEG or smoothing may have blurred a little."""
+    image = read_image(path)
+    level = image.max(axis=2) if image.ndim == 3 else image
+    least, most = float(level.min()), float(level.max())
+    if least == most:
+        return np.full(level.shape, (most == 0) == black)
+    if ((level != least) & (level != most)).any():
+        low, high = level <= most / 4, level >= most * 3 / 4
+        if (~low & ~high).sum() > min(low.sum(), high.sum()) or not (most == 1 or most >= 192):
+            raise ValueError(f"{path}: not a black-and-white mask; it has many levels")
+    return (level > (least + most) / 2) != black
+
+
+def _ratios(scores: list[Score]) -> dict[str, float]:
+    from cellpulse.evaluation.boundaries import pool
+
+    counts = pool(score.counts for score in scores)
+    return {"precision": counts.precision, "recall": counts.recall, "f": counts.f}
+
+
+def _require_same_size(result: np.ndarray, truth: np.ndarray) -> None:
+    if result.shape[:2] != truth.shape[:2]:
+        raise ValueError("it is {1}x{0} pixels, and its truth {3}x{2}".format(*result.shape[:2], *truth.shape[:2]))
