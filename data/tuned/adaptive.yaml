@@ -1,6 +1,5 @@
 reach: 0.731
 far_level: 1.131
-noise_floor: 0.482
 ridge: 1.427
 rim: 0.091
 gain: 0.477
@@ -8,3 +7,4 @@ beta: 0.383
 seed_slope: 0.304
 seed_depth: 1.094
 thin_gain: 0.598
+log_doubt: -2.5

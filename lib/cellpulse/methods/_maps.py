@@ -1,4 +1,4 @@
-"""The network runs and the statistics of which `adaptive` and `defects` are built. Maps are float32 (H, W)."""
+"""The network runs and the statistics of which the default methods are built. Maps are float32 (H, W)."""
 
 import math
 from functools import lru_cache
@@ -16,10 +16,12 @@ _SOBEL = np.outer([1, 2, 1], [-1, 0, 1]) / 8
 _ACROSS, _DOWN = cnn.Template(B=_SOBEL), cnn.Template(B=_SOBEL.T)
 
 
-def check(foreground: str | None, sensitivity: float) -> None:
-    """Refuse bad values of the parameters that both methods take."""
+def check_sensitivity(sensitivity: float) -> None:
     if not 0.1 <= number_or(sensitivity, "sensitivity") <= 10:
         raise ValueError(f"sensitivity must be in [0.1, 10], not {sensitivity:g}")
+
+
+def check_foreground(foreground: str | None) -> None:
     if foreground not in (None, "dark", "bright"):
         raise ValueError(f"foreground must be 'dark', 'bright' or None, not {foreground!r}")
 
@@ -32,23 +34,33 @@ def stretched_grey(image: np.ndarray) -> np.ndarray:
 
 def respond(template: cnn.Template, field: np.ndarray) -> np.ndarray:
     """The state at which an uncoupled network comes to rest."""
-    return in_tiles(lambda tile: cnn.simulate(template, tile, dt=1, steps=1).state, field, max(template.B.shape) // 2)
+    return cnn.simulate(template, field, dt=1, steps=1).state
 
 
 def diffuse(field: np.ndarray, sigma: float) -> np.ndarray:
     """Let the heat template spread each value over `sigma` pixels. Unit time adds a variance of 1/2."""
     time = 2 * sigma**2
     steps = math.ceil(time)
-    return in_tiles(lambda tile: cnn.simulate(_HEAT, tile, dt=time / steps, steps=steps).state, field, steps)
+    return cnn.simulate(_HEAT, field, dt=time / steps, steps=steps).state
+
+
+def gradient(field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rise per pixel, to the right and downwards."""
+    return respond(_ACROSS, field), respond(_DOWN, field)
 
 
 def slope(field: np.ndarray) -> np.ndarray:
     """The length of the gradient."""
-    return in_tiles(lambda tile: np.sqrt(respond(_ACROSS, tile) ** 2 + respond(_DOWN, tile) ** 2), field, 1)
+    across, down = gradient(field)
+    across *= across
+    across += np.square(down, out=down)
+    return np.sqrt(across, out=across)
 
 
 def shrink(field: np.ndarray, factor: int) -> np.ndarray:
     """The means of blocks of `factor` x `factor` pixels; the last row and column fill up the blocks that they cut."""
+    if factor == 1:
+        return field
     below, beside = (-length % factor for length in field.shape)
     if below or beside:
         field = cv2.copyMakeBorder(field, 0, below, 0, beside, cv2.BORDER_REPLICATE)
@@ -57,6 +69,8 @@ def shrink(field: np.ndarray, factor: int) -> np.ndarray:
 
 def enlarge(field: np.ndarray, factor: int, shape: tuple[int, ...]) -> np.ndarray:
     """Interpolate a map that `shrink` made back to `shape`."""
+    if factor == 1:
+        return field
     return cv2.resize(field, None, fx=factor, fy=factor)[: shape[0], : shape[1]]
 
 

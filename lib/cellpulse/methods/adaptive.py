@@ -12,20 +12,11 @@ from cellpulse.cnn.template import number_or
 from cellpulse.methods import _maps as maps
 from cellpulse.methods._support import in_tiles, tuned
 
-POWER=1
-W1=2.5
-W0=12
-CAP=32
-SM=10
-RS=1.4
-EP=2
-TILTS=(0,1,-1)
-TILT=1.3
 _FINE = 0.7  # pixels over which every image is smoothed
-_DOUBT = 1e-3  # edge weight at which the threshold surface is half way to its level far from edges
-_WINDOW = 4  # side of the background's window, in typical widths
-_LEAST_NOISE = 1e-3  # share of the image's range that counts as noise even in a drawing
-_SURE = 7  # an edge this many times the lower quartile of the slopes is not noise
+_TILT = 1.3  # how much the light may rise or fall between a black ground and a white one
+# In units of the grain, which is the lower quartile of the slopes:
+_SURE = 7  # noise rarely makes so steep an edge
+_PLAIN = 12  # and never a typical one as steep as this
 
 
 class Relief(NamedTuple):
@@ -79,7 +70,8 @@ def adaptive(
     >>> adaptive(page)[28:36, 10].astype(int)
     array([0, 0, 1, 1, 1, 1, 0, 0])
     """
-    maps.check(foreground, sensitivity)
+    maps.check_foreground(foreground)
+    maps.check_sensitivity(sensitivity)
     if not 0 <= number_or(width, "width") <= 10_000:
         raise ValueError(f"width must be in [0, 10000], not {width:g}")
     relief = flatten(image, foreground, width)
@@ -102,36 +94,46 @@ def flatten(image: np.ndarray, foreground: str | None = None, width: float = 0.0
     if opposite and (others := _outlines(1 - page)).sum() > outlines.sum():
         page, outlines, opposite = 1 - page, others, False
     width = width or 4 * 2 ** float(np.average(range(len(outlines)), weights=outlines) if outlines.any() else 0)
-    if width > SM:
-        page = maps.diffuse(page, min(math.sqrt((width / SM) ** 2 - _FINE**2), 2))
-    background = _close(page, W1 * width + W0)
-    relief = _relief(page, background, width)
-    if relief is None:
-        relief = _relief(page, np.ones_like(page), width)
+    if width > 16:
+        page = maps.diffuse(page, min(math.sqrt((width / 16) ** 2 - _FINE**2), 2))
+    background, quantum = _close(page, 2.5 * width + 12), _quantum(image)
+    relief = _relief(page, background, width, quantum)
+    if relief is None:  # no marks, but a margin may be the object
+        relief = _relief(page, np.ones_like(page), width, quantum)
+        if relief is None or relief.edge < _PLAIN * relief.grain:
+            return None
     elif _fill_basins(page, background, relief):
-        relief = _relief(page, background, width)
-    return relief and relief._replace(opposite=opposite)
+        relief = _relief(page, background, width, quantum) or relief
+    return relief._replace(opposite=opposite)
 
 
 def stimulus(relief: Relief, values: Mapping[str, float], sensitivity: float = 1.0) -> np.ndarray:
     """What the neurons are fed: 2 on a seed, and elsewhere at most 1, in proportion to depth over the threshold."""
-    cell = min(round(relief.width / 2), CAP) or 1
+    cell = min(round(relief.width / 2), 32) or 1
     gain = values["gain"] + values["thin_gain"] / max(relief.width, 8)
-    sure = max(values["seed_slope"] * relief.edge / sensitivity, _SURE * relief.grain)
+    doubt = 10 ** values["log_doubt"]
+    seed_slope = max(values["seed_slope"] * relief.edge / sensitivity, _SURE * relief.grain)
+    seed_depth = max(values["seed_depth"] / sensitivity, 4 * relief.noise)
 
     def feed(depth: np.ndarray) -> np.ndarray:
         edge = maps.slope(depth)
         weight = np.square(np.maximum(edge - 3 * relief.grain, 0) / relief.edge)
-        levels, weights = (maps.diffuse(maps.shrink(x, cell), values["reach"]) for x in (weight * depth, weight))
-        surface = (levels + _DOUBT * values["far_level"]) / (weights + _DOUBT)
-        surface = np.maximum(surface, values["noise_floor"] * relief.noise + 0.05)
-        ridge = depth - maps.diffuse(depth, RS)
-        drive = depth + values["ridge"] * ridge + values["rim"] / relief.edge * edge
+        levels, weights = (maps.diffuse(maps.shrink(part, cell), values["reach"]) for part in (weight * depth, weight))
+        surface = np.maximum((levels + doubt * values["far_level"]) / (weights + doubt), 2 * relief.noise + 0.05)
+        drive = depth + values["ridge"] * (depth - maps.diffuse(depth, 1.4)) + values["rim"] / relief.edge * edge
         fed = np.clip(gain * drive / maps.enlarge(surface, cell, depth.shape), 0, 1)
-        fed[(edge > sure) & (depth > values["seed_depth"] / sensitivity)] = 2
+        fed[(edge > seed_slope) & (depth > seed_depth)] = 2
         return fed
 
     return in_tiles(feed, relief.depth, cell * (math.ceil(2 * values["reach"] ** 2) + 2) + 4, align=cell)
+
+
+def _quantum(image: np.ndarray) -> float:
+    """The step between the image's levels as a share of their range, or less if the levels are far apart."""
+    low, high = float(image.min()), float(image.max())
+    levels = np.unique(maps.sample(image)).astype(float)
+    step = np.diff(levels).min(initial=max(abs(low), abs(high)) / 100)
+    return max(float(step) / (high - low or 1), 1e-3)
 
 
 def _skew(page: np.ndarray) -> float:
@@ -141,7 +143,7 @@ def _skew(page: np.ndarray) -> float:
         half = maps.shrink(page, 2)
         detail = maps.sample(page - maps.enlarge(maps.diffuse(half, 1.4), 2, page.shape))
         cubes = detail * detail * detail
-        votes.append(cubes.mean() / (np.abs(cubes).mean() + _LEAST_NOISE**3))
+        votes.append(cubes.mean() / (np.abs(cubes).mean() + 1e-9))
         page = half
     return float(np.mean(votes))
 
@@ -168,38 +170,42 @@ def _close(page: np.ndarray, window: float) -> np.ndarray:
     return maps.enlarge(closed[reach:-reach, reach:-reach], cell, page.shape)
 
 
-def _relief(page: np.ndarray, background: np.ndarray, width: float) -> Relief | None:
+def _relief(page: np.ndarray, background: np.ndarray, width: float, quantum: float) -> Relief | None:
     """Measure depth under the lighting that makes the edges most alike: even, or rising or falling with the ground."""
     depth = background - page
     edge = maps.slope(depth)
     slopes, grounds = maps.sample(edge), maps.sample(background)
 
     def unevenness(tilt: int) -> float:
-        squares = np.square(slopes / _light(grounds, tilt), dtype=float) + _LEAST_NOISE**2
+        squares = np.square(slopes / _light(grounds, tilt), dtype=float) + 1e-6
         return float(np.mean(squares**2) / np.mean(squares) ** 2)
 
-    light = _light(background, min(TILTS, key=unevenness))
+    light = _light(background, min((0, 1, -1), key=unevenness))
     depth /= light
     edge /= light
-    grain = max(float(np.quantile(maps.sample(edge), 0.25)), _LEAST_NOISE / 4)
+    del light
+    grain = max(float(np.quantile(maps.sample(edge), 0.25)), quantum / 12)
     sure = edge > _SURE * grain
     slopes = edge[sure]
+    del edge
     if not slopes.size:
         return None
-    weights = (slopes - _SURE * grain) ** POWER
+    weights = (slopes - _SURE * grain) ** 2
     outline = float(np.average(depth[sure], weights=weights))
     depths = maps.sample(depth)
     ground, noise = maps.centre_and_spread(depths[depths <= max(outline, depths.min())])
-    unit = outline - ground
-    if unit <= 2 * noise:
+    unit, typical = outline - ground, float(np.average(slopes, weights=weights))
+    if typical > _PLAIN * grain:
+        noise = min(noise, 8 * grain)  # any more is light that the background missed
+    if unit <= 2 * max(noise, quantum):
         return None
     depth -= ground
     depth /= unit
-    return Relief(depth, width, float(np.average(slopes, weights=weights)) / unit, grain / unit, noise / unit)
+    return Relief(depth, width, typical / unit, grain / unit, noise / unit)
 
 
 def _light(background: np.ndarray, tilt: int) -> np.ndarray:
-    return 1 + tilt * TILT * (background - 0.5)
+    return tilt * _TILT * background + (1 - tilt * _TILT / 2)
 
 
 def _fill_basins(page: np.ndarray, background: np.ndarray, relief: Relief) -> bool:
@@ -208,10 +214,11 @@ def _fill_basins(page: np.ndarray, background: np.ndarray, relief: Relief) -> bo
     ground = maps.shrink(background, cell)
     brim = _close(ground, min(ground.shape))
     marks = relief.depth > 1
-    deep = brim - ground > np.median(background[marks] - page[marks])
-    written_on = cv2.erode(deep.view(np.uint8), None).view(bool) & (maps.shrink(marks.astype(np.float32), cell) > 0)
-    written_on[[0, -1]] = written_on[:, [0, -1]] = True
-    inland = deep & ~pcnn.grow(deep, 1.0, beta=1.0, seeds=deep & written_on)
+    basin = (brim - ground) / np.median(background[marks] - page[marks])
+    wet = basin > 0.5
+    spoilt = cv2.erode(wet.view(np.uint8), None).view(bool) & (maps.shrink(marks.astype(np.float32), cell) > 0)
+    spoilt[[0, -1]] = spoilt[:, [0, -1]] = True
+    inland = (basin > 0.9) & ~pcnn.grow(wet, 1.0, beta=1.0, seeds=wet & spoilt)
     if not inland.any():
         return False
     shore = maps.enlarge(maps.diffuse(inland.astype(np.float32), 2), cell, page.shape) > 0

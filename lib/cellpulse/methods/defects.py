@@ -7,24 +7,30 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cellpulse import cnn, pcnn
 from cellpulse.methods import _maps as maps
 from cellpulse.methods._support import tuned
 
+# In pixels:
 _CELL = 2  # side of the blocks in which evidence is weighed
 _PATCH = 32  # side of the patches that give the weave's spectrum
-_REACH = 7  # radius of the template that cancels the weave
+_REACH = 8  # radius of the template that cancels the weave
+_SMOOTH = 1.6
+_SMALLEST = 24
+# In blocks:
+_GROUND = 8  # a flaw up to about three times as wide leaves the estimate of sound cloth alone
+_LENGTH = 7  # standard deviation of the weights along a line
+_PEAK = 11  # how far a flaw's highest score sets the level of its outline
+_GAP = 8  # between the stripes of one selvedge
+# In standard deviations:
+_PLAIN = 10  # a change of brightness that needs no second opinion
+_OVERSHADOWED = 1.5  # the most by which a stronger flaw elsewhere raises the score that a seed needs
+_STRIPE, _STEP = 1.5, 5  # of a selvedge
+
 _DIRECTIONS = 8
-_SMALLEST = 16
 _LEAST_NOISE = 1e-3  # share of the image's range that counts as noise even in a drawing
-_SMOOTH = 1.8
-_GROUND = 5
-_FLOOR = 0.03
-_LENGTHS = (4, 10)
-_SELVEDGE = 1.5
-_GAP = 12
-_PEAK = 7
 
 
 class Evidence(NamedTuple):
@@ -36,6 +42,8 @@ class Evidence(NamedTuple):
     """Where the weave's pattern fails, whatever the brightness."""
     cloth: np.ndarray
     """False on a selvedge."""
+    shape: tuple[int, ...]
+    """The image's height and width."""
 
 
 def defects(image: np.ndarray, *, foreground: str | None = None, sensitivity: float = 1.0) -> np.ndarray:
@@ -46,8 +54,9 @@ def defects(image: np.ndarray, *, foreground: str | None = None, sensitivity: fl
     network, the highest scores fire first and capture their neighbours.
 
     It expects a weave that repeats within about 12 pixels, so reduce a closer view first, and most of the image must be
-    sound. It misses wide bands that differ only in texture. A straight stripe along a whole side of the image counts
-    as a selvedge. Colour is read as grey. Nothing is found in an image under 16 pixels a side.
+    sound. It misses wide bands that differ only in texture, and the inside of a flaw over about 50 pixels across.
+    A straight stripe or step that runs the whole length of a side counts as a selvedge.
+    Colour is read as grey. Nothing is found in an image under 24 pixels a side.
 
     Parameters
     ----------
@@ -70,61 +79,75 @@ def defects(image: np.ndarray, *, foreground: str | None = None, sensitivity: fl
     >>> bool(found[48, 25:65].all()), bool(found[:36].any())
     (True, False)
     """
-    maps.check(foreground, sensitivity)
+    maps.check_foreground(foreground)
+    maps.check_sensitivity(sensitivity)
     if min(image.shape[:2]) < _SMALLEST:
         return np.zeros(image.shape[:2], bool)
     values = tuned("defects")
-    fed = stimulus(weigh(image), image.shape, values, foreground, sensitivity)
-    return pcnn.grow(fed, 1.0, beta=values["beta"])
+    return pcnn.grow(stimulus(weigh(image), values, foreground, sensitivity), 1.0, beta=values["beta"])
 
 
 def weigh(image: np.ndarray) -> Evidence:
     """Score every block's brightness and pattern against the rest of the cloth."""
-    grey = maps.stretched_grey(image)
-    tone = maps.shrink(maps.diffuse(grey, _SMOOTH), _CELL)
-    grey -= maps.enlarge(maps.diffuse(maps.shrink(grey, 4), 1.5), 4, grey.shape)
-    residue = np.abs(maps.respond(_canceller(grey), grey))
-    rim = _REACH // 2  # the template reads too much there that is not cloth
-    residue = np.pad(residue[rim:-rim, rim:-rim], rim, "reflect")
-    residue = maps.shrink(maps.diffuse(residue, _SMOOTH), _CELL)
-
+    tone, residue = _tone_and_residue(maps.stretched_grey(image))
     cloth = _inside_selvedges(tone)
     usual = _ground(residue)
-    scale = usual + 0.3 * np.median(maps.sample(usual)) + _LEAST_NOISE
-    tone, residue = cloth * (tone - _ground(tone)) / scale, cloth * (residue - usual) / scale
+    trust = cloth / (usual + 0.3 * np.median(maps.sample(usual)) + _LEAST_NOISE)  # noise grows with the light
+    for border in (trust[:2], trust[-2:], trust[:, :2], trust[:, -2:]):
+        border *= 0.6  # fewer pixels were averaged there
+    tone, residue = trust * (tone - _ground(tone)), trust * (residue - usual)
+    for axis in (0, 1):
+        if not cloth.any(axis).all():  # fainter stripes run beside a selvedge
+            tone, residue = (field - np.median(field, axis, keepdims=True) for field in (tone, residue))
     spot = _standard(tone, cloth)
-    lowest, highest = _along_lines(tone, cloth, _LENGTHS[0])
-    broken = _standard(residue, cloth), _along_lines(residue, cloth, _LENGTHS[1])[1]
-    return Evidence((spot, highest), (-spot, -lowest), broken, cloth)
+    lowest, highest = _along_lines(tone, cloth)
+    broken = _standard(residue, cloth), _along_lines(residue, cloth)[1]
+    return Evidence((spot, highest), (-spot, -lowest), broken, cloth, image.shape[:2])
 
 
 def stimulus(
     evidence: Evidence,
-    shape: tuple[int, ...],
     values: Mapping[str, float],
     foreground: str | None = None,
     sensitivity: float = 1.0,
 ) -> np.ndarray:
     """What the neurons are fed: 2 on a seed, and elsewhere at most 1, in proportion to the score over a threshold."""
-    bright, dark, broken = (spot + values["lines"] * (line - spot) for spot, line in evidence[:3])
-    score = {"bright": bright, "dark": dark}[foreground] if foreground else np.maximum(bright, dark)
-    if foreground is None:
-        score = np.maximum(score, values["pattern"] * broken)
-    score = score * evidence.cloth * sensitivity
-    peak = cv2.dilate(score, np.ones((2 * _PEAK + 1, 2 * _PEAK + 1), np.uint8))
-    share = score / np.maximum(values["floor"], values["peak_share"] * peak)
-    fed = np.where((score > values["seed"]) & (share > 1), 2, np.clip(share / (1 + 2 * values["beta"]), 0, 1))
-    return maps.enlarge(fed, _CELL, shape)
+    sides = [getattr(evidence, side) for side in ([foreground] if foreground else ["bright", "dark"])]
+    tone = np.max([spot + values["tone_lines"] * (line - spot) for spot, line in sides], axis=0)
+    spot, line = evidence.broken
+    pattern = (values["pattern"] if foreground is None else 0) * (spot + values["pattern_lines"] * (line - spot))
+    # Brightness gives the sharper outline, so it prevails wherever it is plain.
+    window = np.ones((2 * _PEAK + 1, 2 * _PEAK + 1), np.uint8)
+    by_tone = cv2.dilate(tone, window) > np.minimum(cv2.dilate(pattern, window), _PLAIN)
+    score = np.where(by_tone, tone, pattern) * evidence.cloth * sensitivity
+    share = score / np.maximum(values["floor"], values["peak_share"] * cv2.dilate(score, window))
+    seeds = (score > np.clip(0.8 * score.max(), values["seed"], values["seed"] + _OVERSHADOWED)) & (share > 1)
+    fed = np.minimum(maps.enlarge(share, _CELL, evidence.shape) / (1 + 2 * values["beta"]), 1)
+    fed[maps.enlarge(seeds.astype(np.float32), _CELL, evidence.shape) > 0.5] = 2
+    return fed
+
+
+def _tone_and_residue(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Per block, the brightness, and the size of what is left when the weave is cancelled."""
+    detail = _detail(grey, 1.5)
+    rim = _REACH // 2  # the template reads too much there that is not cloth
+    residue = np.pad(np.abs(maps.respond(_canceller(detail), detail)[rim:-rim, rim:-rim]), rim, "reflect")
+    return maps.shrink(maps.diffuse(grey, _SMOOTH), _CELL), maps.shrink(maps.diffuse(residue, _SMOOTH), _CELL)
+
+
+def _detail(field: np.ndarray, sigma: float) -> np.ndarray:
+    """`field` less its mean over four times `sigma`."""
+    return field - maps.enlarge(maps.diffuse(maps.shrink(field, 4), sigma), 4, field.shape)
 
 
 def _canceller(detail: np.ndarray) -> cnn.Template:
     """The template that flattens the median spectrum of up to 16 x 16 patches, and with it the weave."""
     side = min(_PATCH, *detail.shape)
     down, across = (max(side // 2, math.ceil((length - side) / 15)) for length in detail.shape)
-    patches = np.lib.stride_tricks.sliding_window_view(detail, (side, side))[::down, ::across].reshape(-1, side, side)
+    patches = sliding_window_view(detail, (side, side))[::down, ::across].reshape(-1, side, side)
     taper = np.hanning(side + 2)[1:-1]
     power = np.median(np.abs(np.fft.rfft2(patches * np.outer(taper, taper))) ** 2, axis=0)
-    gain = 1 / np.sqrt(power + _FLOOR * power.mean() + _LEAST_NOISE**2)
+    gain = 1 / np.sqrt(power + 0.01 * power.mean() + _LEAST_NOISE**2)
     weights = np.fft.fftshift(np.fft.irfft2(gain / gain.max(), (side, side)))
     middle = slice(side // 2 - _REACH, side // 2 + _REACH + 1)
     return cnn.Template(B=weights[middle, middle])
@@ -140,10 +163,10 @@ def _standard(field: np.ndarray, cloth: np.ndarray) -> np.ndarray:
     return (field - centre) / max(spread, _LEAST_NOISE)
 
 
-def _along_lines(field: np.ndarray, cloth: np.ndarray, length: float) -> tuple[np.ndarray, np.ndarray]:
+def _along_lines(field: np.ndarray, cloth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The lowest and highest mean along a line through each block. Each direction has its own statistics."""
     lowest, highest = np.full_like(field, np.inf), np.full_like(field, -np.inf)
-    for template in _lines(length):
+    for template in _lines():
         mean = _standard(maps.respond(template, field), cloth)
         np.minimum(lowest, mean, out=lowest)
         np.maximum(highest, mean, out=highest)
@@ -151,29 +174,35 @@ def _along_lines(field: np.ndarray, cloth: np.ndarray, length: float) -> tuple[n
 
 
 @cache
-def _lines(length: float) -> list[cnn.Template]:
-    """Templates that average along a line, with Gaussian weights of deviation `length`."""
-    reach = round(1.5 * length)
+def _lines() -> list[cnn.Template]:
+    """Templates that average along a line, with Gaussian weights."""
+    reach = round(1.5 * _LENGTH)
     down, across = np.mgrid[-reach : reach + 1, -reach : reach + 1]
     templates = []
     for angle in np.arange(_DIRECTIONS) * math.pi / _DIRECTIONS:
         along, aside = across * np.cos(angle) + down * np.sin(angle), down * np.cos(angle) - across * np.sin(angle)
-        weights = np.exp(-0.5 * (along / length) ** 2) * np.maximum(1.2 - np.abs(aside), 0)
+        weights = np.exp(-0.5 * (along / _LENGTH) ** 2) * np.maximum(1.2 - np.abs(aside), 0)
         templates.append(cnn.Template(B=weights / weights.sum(), boundary=0))
     return templates
 
 
 def _inside_selvedges(tone: np.ndarray) -> np.ndarray:
-    """False from each side up to the last of the stripes that start there and run the image's whole length."""
-    detail = tone - maps.enlarge(maps.diffuse(maps.shrink(tone, 4), 2), 4, tone.shape)
+    """False from each side up to the last step or stripe, in the outer third, that marks the cloth's edge."""
+    detail = _detail(tone, 2)
     spread = max(maps.centre_and_spread(maps.sample(detail))[1], _LEAST_NOISE)
     cloth = np.ones(tone.shape, bool)
-    for columns, kept in ((detail, cloth), (detail.T, cloth.T)):
-        low, high = np.quantile(columns[:: math.ceil(len(columns) / 64)], [0.15, 0.85], axis=0)
-        stripes = np.maximum(low, -high) > _SELVEDGE * spread
+    for levels, details, kept in ((tone, detail, cloth), (tone.T, detail.T, cloth.T)):
+        rows = slice(None, None, math.ceil(len(levels) / 64))
+        low, high = np.quantile(details[rows], [0.15, 0.85], axis=0)
+        stripes = np.maximum(low, -high) > _STRIPE * spread
+        profile = np.pad(np.median(levels[rows], axis=0), 9, "edge")
+        plateaus = np.median(sliding_window_view(profile, 15), axis=1)
+        rises = plateaus[4:] - plateaus[:-4]
+        steps = stripes & (np.abs(rises - np.median(rises)) > _STEP * spread)
         for inward in (slice(None), slice(None, None, -1)):
             last = 0
             for position in np.flatnonzero(stripes[inward][: len(stripes) // 3]):
-                last = position + 4 if position < last + _GAP else last
+                if steps[inward][position] or position < last + _GAP:
+                    last = position + 4
             kept[:, inward][:, : min(last, len(stripes) // 3)] = False
     return cloth
