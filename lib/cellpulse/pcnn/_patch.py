@@ -1,7 +1,9 @@
 """Cut a network into cache-sized patches, each laid out as the kernels want it."""
 
+import ctypes
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import lru_cache
 from itertools import pairwise, product
 from typing import NamedTuple
@@ -12,24 +14,21 @@ from numpy.typing import ArrayLike, DTypeLike
 from cellpulse.pcnn import kernels
 from cellpulse.pcnn.kernels import (
     BLOCK,
-    COUNT,
     FEEDING,
     GRAIN,
     LINKING,
     OWNED,
     POTENTIAL,
     PULSES,
-    SPARE,
     STIMULUS,
     THRESHOLD,
-    WAIT,
 )
 from cellpulse.pcnn.model import Kernel, Model
 
 Window = tuple[slice, slice]
 
 LONGEST = 255  # steps that a patch can take before its byte-sized counts must be collected
-SIDE = 320  # of the part of the image that one patch owns
+SIDE = 600  # a patch owns about this many pixels squared, and is at most twice as wide
 _SILENT: Kernel = ((0.0,),)
 
 
@@ -60,17 +59,20 @@ def rule_of(model: Model, dtype: DTypeLike) -> Rule:
     return Rule(constants, linking, feeding, radius, tuple(plane for plane in used if used[plane]))
 
 
-def windows(shape: tuple[int, ...], halo: int) -> list[Window]:
-    """Windows that cover `shape`, large enough that recomputing `halo` cells round each is a small waste."""
-    side = max(SIDE, 8 * halo)
-    across = -(-shape[1] // max(2 * side, side * side // shape[0]))
-    down = min(-(-shape[0] * shape[1] // (across * side * side)), -(-shape[0] // max(1, 4 * halo)))
-    down += down > 1 and down * across % 2 and down < shape[0]  # an even number shares better between threads
+def windows(shape: tuple[int, ...], halo: int, *, at_least: int = 1) -> list[Window]:
+    """Windows that cover `shape`, a multiple of `at_least` if possible, and large beside the `halo` round each."""
+    (height, width), side = shape, max(SIDE, 8 * halo)
+    if at_least == 1 and height * width <= side * side:
+        return [(slice(0, height), slice(0, width))]
+    across = -(-width // max(2 * side, side * side // height))
+    down = -(-height * width // (across * side * side))
+    down += -down % (at_least // math.gcd(at_least, across))
+    down = min(down, -(-height // max(1, 2 * halo)))
 
     def cuts(length: int, parts: int) -> list[slice]:
         return [slice(*ends) for ends in pairwise(length * part // parts for part in range(parts + 1))]
 
-    return list(product(cuts(shape[0], down), cuts(shape[1], across)))
+    return list(product(cuts(height, down), cuts(width, across)))
 
 
 class Patch:
@@ -79,100 +81,92 @@ class Patch:
     def __init__(self, stimulus: np.ndarray, window: Window, radius: tuple[int, int], steps: int) -> None:
         (rows, columns), (down, across) = window, radius
         top, left = max(0, rows.start - down * steps), max(0, columns.start - across * steps)
-        self.window = window
         self.extent = slice(top, rows.stop + down * steps), slice(left, columns.stop + across * steps)
+        self.core = slice(rows.start - top, rows.stop - top), slice(columns.start - left, columns.stop - left)
         part = stimulus[self.extent]
-        height, self.width = part.shape
+        self.height, self.width = part.shape
         self.pitch = self.width + across
         self.reach = down * self.pitch + across
         self.start = _round_up(self.reach)
-        self.stop = self.start + height * self.pitch
-        self.core = slice(rows.start - top, rows.stop - top), slice(columns.start - left, columns.stop - left)
+        self.stop = self.start + self.height * self.pitch
 
-        length = _round_up(self.stop) + self.start + 64  # the 64 keeps planes off each other's cache sets
-        floats = _aligned(5 * length + BLOCK, stimulus.dtype)
-        self.cells, self.total = floats[BLOCK:].reshape(5, length), floats[:BLOCK]
-        self.marks = _aligned(5 * length, np.dtype(np.uint8)).reshape(5, length)
-        self._fill(self.cells[STIMULUS], part, 0)
-        self.marks[OWNED] = 0
-        self.owned(self.marks[OWNED])[:] = 1
+        length = max(BLOCK, _round_up(self.stop) + self.start) + 64  # the 64 keeps planes off each other's cache sets
+        self.cells, self.marks = _planes(length, stimulus.dtype)  # a plane that the model lacks is never touched
+        self.images, self.mark_images = self.grid(self.cells), self.grid(self.marks)
+        self._fill(STIMULUS, part, 0)
+        self.marks.fill(0)
+        self.mark_images[OWNED][self.core] = 1
 
     def grid(self, planes: np.ndarray) -> np.ndarray:
-        """Flat planes as images of the whole patch."""
-        return planes[..., self.start : self.stop].reshape(*planes.shape[:-1], -1, self.pitch)[..., : self.width]
+        """(n, length) planes as n images of the whole patch; index each with `core` for the window."""
+        return planes[:, self.start : self.stop].reshape(-1, self.height, self.pitch)[:, :, : self.width]
 
-    def owned(self, planes: np.ndarray) -> np.ndarray:
-        """Flat planes as images of the window."""
-        return self.grid(planes)[..., *self.core]
-
-    def load(self, rule: Rule, states: dict[int, ArrayLike], pulses: np.ndarray | None) -> None:
+    def load(self, rule: Rule, states: Mapping[int, ArrayLike], pulses: np.ndarray | None) -> None:
         """Start from `states`, which holds numbers or whole images by plane; a missing one is 0."""
         for plane in rule.memories:
             values = states.get(plane, 0.0)
             part = values[self.extent] if isinstance(values, np.ndarray) else values
-            self._fill(self.cells[plane], part, math.inf if plane == THRESHOLD else 0)
-        self.marks[: SPARE + 1] = 0
-        self.marks[COUNT : WAIT + 1] = 0
+            self._fill(plane, part, math.inf if plane == THRESHOLD else 0)
         if pulses is not None:
-            self.grid(self.marks[PULSES])[:] = pulses[self.extent]
+            self.mark_images[PULSES] = pulses[self.extent]
+
+    def taps(self, kernel: Kernel) -> kernels.Taps:
+        return _taps(kernel, self.pitch, self.reach, self.cells.dtype)
+
+    def spans(self, steps: int) -> np.ndarray:
+        first, last = self.start + self.core[0].start * self.pitch, self.start + self.core[0].stop * self.pitch
+        return _spans(self.start, first, last, self.stop, self.reach, steps)
 
     def advance(
-        self,
-        rule: Rule,
-        steps: int,
-        *,
-        counted: bool = True,
-        frames: np.ndarray | None = None,
-        thresholds: np.ndarray | None = None,
-        horizon: int = 0,
-    ) -> np.ndarray:
-        """Take `steps` steps, with `horizon` more to follow, and return the window's pulses per step."""
-        dtype, signature = self.cells.dtype, np.zeros(steps if counted else 0, np.int64)
-        first, last = (self.start + row * self.pitch for row in (self.core[0].start, self.core[0].stop))
-        kernels.advance(
-            self.cells,
-            self.marks,
-            rule.constants,
-            _taps(rule.linking, self.pitch, self.reach, dtype),
-            _taps(rule.feeding, self.pitch, self.reach, dtype),
-            _spans(self.start, first, last, self.stop, self.reach, steps + horizon)[:steps],
-            self.total,
-            signature,
-            self.marks[:0] if frames is None else frames,
-            self.cells[:0] if thresholds is None else thresholds,
-        )
-        if steps % 2:
-            self.marks[PULSES] = self.marks[SPARE]
-        return signature
+        self, rule: Rule, steps: int, signature: np.ndarray, frames: np.ndarray | None, thresholds: np.ndarray | None
+    ) -> None:
+        """Take `steps` steps. Pulses are counted unless `signature` is empty."""
+        linking = self.taps(rule.linking)
+        feeding = linking if rule.feeding is rule.linking else self.taps(rule.feeding)
+        films = self.marks[:0] if frames is None else frames, self.cells[:0] if thresholds is None else thresholds
+        kernels.advance(self.cells, self.marks, rule.constants, linking, feeding, self.spans(steps), signature, *films)
 
-    def fast_step(self, rule: Rule, passes: int) -> tuple[int, bool]:
-        """One step with fast linking, on a patch that is the whole image: its pulses, and whether they came to rest."""
-        carried = rule.constants[kernels.KEEP_U] * self.cells[POTENTIAL] if POTENTIAL in rule.memories else self.total
-        self.advance(rule, 1, counted=False)
-        settled = passes > 1 and self.link(rule, passes - 1, carried)
-        self.marks[SPARE] = 0
-        return kernels.tally(self.marks, PULSES, 0, self.marks.shape[1]), settled
+    def advance_fast(
+        self, rule: Rule, passes: int, signature: np.ndarray, frames: np.ndarray | None, thresholds: np.ndarray | None
+    ) -> bool:
+        """Fill `signature` by steps with fast linking, on a patch that is the whole image; true if all came to rest."""
+        settled, carried = passes > 1, None
+        for step in range(len(signature)):
+            if POTENTIAL in rule.memories:
+                carried = rule.constants[kernels.KEEP_U] * self.cells[POTENTIAL]
+            self.advance(rule, 1, signature[:0], None, None if thresholds is None else thresholds[step:])
+            if passes > 1:
+                settled &= self.link(rule, passes - 1, carried)
+            signature[step] = kernels.tally(self.marks, PULSES, 0, self.marks.shape[1])
+            if frames is not None:
+                frames[step] = self.marks[PULSES]
+        return settled
 
-    def link(self, rule: Rule, passes: int, carried: np.ndarray) -> bool:
+    def link(self, rule: Rule, passes: int, carried: np.ndarray | None = None) -> bool:
         queues = np.empty((2, self.marks.shape[1]), np.uint32)  # only the part that a wave needs is ever touched
-        taps = _taps(rule.linking, self.pitch, self.reach, self.cells.dtype)
-        return kernels.link(self.cells, self.marks, rule.constants, taps, carried, queues, passes)
+        carried = self.cells[0, :0] if carried is None else carried
+        return kernels.link(self.cells, self.marks, rule.constants, self.taps(rule.linking), carried, queues, passes)
 
-    def _fill(self, plane: np.ndarray, values: ArrayLike, border: float) -> None:
-        rows = plane[self.start : self.stop].reshape(-1, self.pitch)
-        rows[:, : self.width] = values
-        plane[: self.start] = plane[self.stop :] = rows[:, self.width :] = border
+    def _fill(self, plane: int, values: ArrayLike, border: float) -> None:
+        flat = self.cells[plane]
+        if len(flat) < 16 * BLOCK:
+            flat.fill(border)
+        else:
+            flat[: self.start] = flat[self.stop :] = border
+            flat[self.start : self.stop].reshape(-1, self.pitch)[:, self.width :] = border
+        self.images[plane] = values
 
 
 def _round_up(length: int) -> int:
     return -(-length // GRAIN) * GRAIN
 
 
-def _aligned(size: int, dtype: np.dtype) -> np.ndarray:
-    """An empty array that starts on a cache line."""
-    spare = np.empty(size + 64, dtype)
-    skip = -spare.ctypes.data % 64 // dtype.itemsize
-    return spare[skip : skip + size]
+def _planes(length: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """Empty planes of floats and of bytes, each starting on a cache line."""
+    floats = 6 * length * dtype.itemsize
+    memory = np.empty(floats + 5 * length + 64, np.uint8)
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64
+    return np.ndarray((6, length), dtype, memory, skip), np.ndarray((5, length), np.uint8, memory, skip + floats)
 
 
 @lru_cache(maxsize=256)
@@ -198,4 +192,4 @@ def _taps(kernel: Kernel, pitch: int, reach: int, dtype: np.dtype) -> kernels.Ta
                 groups.append(([offsets.pop() for _ in range(size)] * (4 // size), weight * size / 4))
     while not groups or len(groups) % 2:
         groups.append(([reach] * 4, 0.0))
-    return kernels.Taps(np.array([g[0] for g in groups], np.uint64), np.array([g[1] for g in groups], dtype), reach)
+    return np.array([g[0] for g in groups], np.uint64), np.array([g[1] for g in groups], dtype), reach

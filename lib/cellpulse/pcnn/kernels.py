@@ -5,26 +5,21 @@ fire, so every loop runs over one long stretch without a test for the edge. Indi
 otherwise check each for being negative and the loops would not vectorise.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numba import njit, uint8, uint16, uint64
+from numba import njit, uint8, uint16, uint32, uint64
 
 # Planes of the float array, planes of the byte array, and places in the array of constants.
-STIMULUS, THRESHOLD, FEEDING, LINKING, POTENTIAL = range(5)
+STIMULUS, THRESHOLD, FEEDING, LINKING, POTENTIAL, SCRATCH = range(6)
 PULSES, SPARE, OWNED, COUNT, WAIT = range(5)
 BETA, KEEP_E, GAIN_E, STEP_E, KEEP_F, GAIN_F, KEEP_L, GAIN_L, KEEP_U, UNIT, ONE = range(11)
 
 GRAIN = 256  # stretches start and end at multiples of this, so vector loops are aligned and leave no remainder
 BLOCK = 2048  # neurons that go through all stages of a step while they are in the fastest cache
+WHITE = 2**23  # the largest level of which GRAIN can be summed in 32 bits
 
-
-class Taps(NamedTuple):
-    """A kernel as groups of four neighbours that share a weight; the number of groups is even."""
-
-    offsets: np.ndarray  # (groups, 4), counted from `reach` places before the neuron
-    weights: np.ndarray  # (groups,)
-    reach: int
+Taps = tuple[np.ndarray, np.ndarray, int]
+"""A kernel as an even number of groups of four neighbours that share a weight: offsets (groups, 4), weights (groups,)
+and the reach. Offsets count from `reach` places before the neuron. A plain tuple is the quickest to pass to numba."""
 
 
 @njit(inline="always")
@@ -38,35 +33,53 @@ def _modulated(feeding: float, linking: float, beta: float, one: float) -> float
     return feeding * (one + beta * linking)
 
 
+@njit(inline="always")
+def _charged(threshold: float, pulse: int, rule: tuple[float, float, float]) -> float:
+    keep, step, gain = rule
+    return keep * threshold - step + gain * pulse
+
+
+@njit(inline="always")
+def _pair(taps: Taps, j: int, start: int) -> tuple:
+    """Where the neighbours of neuron `start` lie, for groups j and j + 1, and the weights of the two."""
+    at, weights, reach = taps
+    base, k = uint64(start - reach), j + 1
+    some = base + at[j, 0], base + at[j, 1], base + at[j, 2], base + at[j, 3]
+    others = base + at[k, 0], base + at[k, 1], base + at[k, 2], base + at[k, 3]
+    return some, others, weights[j], weights[k]
+
+
+@njit(inline="always")
+def _weighed(pulses: np.ndarray, pair: tuple, i: int) -> float:
+    """Pulses are summed as bytes, which is cheap, and only then weighed."""
+    (a, b, c, d), (e, f, g, h), first, second = pair
+    some = uint8(pulses[a + i] + pulses[b + i] + pulses[c + i] + pulses[d + i])
+    others = uint8(pulses[e + i] + pulses[f + i] + pulses[g + i] + pulses[h + i])
+    return first * some + second * others
+
+
 @njit(cache=True, nogil=True)
 def _correlate(pulses: np.ndarray, start: int, size: int, taps: Taps, total: np.ndarray) -> None:
-    """Sum pulses as bytes, which is cheap, and only then weigh them."""
-    offsets, weights, base = taps.offsets, taps.weights, uint64(start - taps.reach)
-    zero = weights[0] - weights[0]
-    for j in range(0, len(weights), 2):
-        a, b, c, d = base + offsets[j, 0], base + offsets[j, 1], base + offsets[j, 2], base + offsets[j, 3]
-        k = j + 1
-        e, f, g, h = base + offsets[k, 0], base + offsets[k, 1], base + offsets[k, 2], base + offsets[k, 3]
-        first, second = weights[j], weights[k]
+    pair = _pair(taps, 0, start)
+    for i in range(uint64(size)):
+        total[i] = _weighed(pulses, pair, i)
+    for group in range(2, len(taps[1]), 2):
+        pair = _pair(taps, group, start)
         for i in range(uint64(size)):
-            some = uint8(pulses[a + i] + pulses[b + i] + pulses[c + i] + pulses[d + i])
-            others = uint8(pulses[e + i] + pulses[f + i] + pulses[g + i] + pulses[h + i])
-            total[i] = (total[i] if j else zero) + (first * some + second * others)
+            total[i] += _weighed(pulses, pair, i)
 
 
 @njit(cache=True, nogil=True)
 def tally(marks: np.ndarray, plane: int, start: int, size: int) -> int:
     """Add the pulses of a stretch to each neuron's count and wait, and return how many of the owned ones fire."""
-    pulses, owned, count, wait = marks[plane], marks[OWNED], marks[COUNT], marks[WAIT]
     firing = 0
     for block in range(start, start + size, BLOCK):
         part = uint16(0)
         for i in range(uint64(block), uint64(min(block + BLOCK, start + size))):
-            pulse = pulses[i]
-            so_far = uint8(count[i] + pulse)
-            count[i] = so_far
-            wait[i] += so_far == 0
-            part = uint16(part + (pulse & owned[i]))
+            pulse = marks[plane, i]
+            count = marks[COUNT, i] = uint8(marks[COUNT, i] + pulse)
+            marks[WAIT, i] += count == 0
+            part = uint16(part + (pulse & marks[OWNED, i]))
         firing += part
     return firing
 
@@ -79,56 +92,71 @@ def advance(
     linking_taps: Taps,
     feeding_taps: Taps,
     spans: np.ndarray,
-    total: np.ndarray,
     signature: np.ndarray,
     frames: np.ndarray,
     thresholds: np.ndarray,
 ) -> None:
-    """Take one step on each stretch ``spans[n] = start, stop``. Pulses alternate between PULSES and SPARE.
+    """Take step n on the stretch ``spans[n] = start, stop``; fill those of the last three arrays that are not empty.
 
-    `total` is scratch for a block. `signature`, `frames` and `thresholds` are filled unless they are empty.
+    A front sweeps the patch once. Each step follows the one before just far enough behind to see all its neighbours'
+    pulses, so a block is still in the cache when its next step comes.
     """
     beta, one, unit = constants[BETA], constants[ONE], constants[UNIT] > 0
-    keep_e, gain_e, step_e = constants[KEEP_E], constants[GAIN_E], constants[STEP_E]
+    rule = constants[KEEP_E], constants[STEP_E], constants[GAIN_E]
     keep_f, gain_f = constants[KEEP_F], constants[GAIN_F]
     keep_l, gain_l, keep_u = constants[KEEP_L], constants[GAIN_L], constants[KEEP_U]
     stimulus, threshold, linking, potential = cells[STIMULUS], cells[THRESHOLD], cells[LINKING], cells[POTENTIAL]
     fed = keep_f != 0 or gain_f != 0
-    feeding = cells[FEEDING if fed else STIMULUS]
-    shared = feeding_taps.offsets.ctypes.data == linking_taps.offsets.ctypes.data
+    feeding, total = cells[FEEDING if fed else STIMULUS], cells[SCRATCH]
+    source = potential if keep_u != 0 else feeding
+    shared = feeding_taps[0].ctypes.data == linking_taps[0].ctypes.data
+    plain = not (fed or unit or keep_l != 0 or keep_u != 0 or gain_l != 1 or len(linking_taps[1]) > 2)
+    lag = -(-linking_taps[2] // GRAIN) * GRAIN
 
-    for step in range(len(spans)):
-        plane = 1 - step % 2
-        before, after = marks[1 - plane], marks[plane]
-        for start in range(spans[step, 0], spans[step, 1], BLOCK):
-            size = min(BLOCK, spans[step, 1] - start)
-            at, stretch = uint64(start), uint64(size)
-            if fed:
-                _correlate(before, start, size, feeding_taps, total)
+    for front in range(spans[0, 0], spans[-1, 1] + lag * len(spans), BLOCK):
+        for step in range(len(spans)):
+            start = max(front - lag * step, spans[step, 0])
+            size = min(front - lag * step + BLOCK, spans[step, 1]) - start
+            if size <= 0:
+                continue
+            plane, at, stretch = 1 - step % 2, uint64(start), uint64(size)
+            before, after = marks[1 - plane], marks[plane]
+            if plain:  # nothing stands between the neighbours and the comparison, so one loop does
+                pair = _pair(linking_taps, 0, start)
                 for i in range(stretch):
-                    feeding[at + i] = keep_f * feeding[at + i] + gain_f * total[i] + stimulus[at + i]
-            if not (fed and shared):
-                _correlate(before, start, size, linking_taps, total)
-            if keep_l != 0 or unit or gain_l != 1:
-                for i in range(stretch):
-                    total[i] = _drive(total[i], gain_l, unit, one)
-            if keep_l != 0:
-                for i in range(stretch):
-                    total[i] = linking[at + i] = keep_l * linking[at + i] + total[i]
-            for i in range(stretch):
-                activity = _modulated(feeding[at + i], total[i], beta, one)
+                    level = threshold[at + i] = _charged(threshold[at + i], before[at + i], rule)
+                    after[at + i] = _modulated(stimulus[at + i], _weighed(before, pair, i), beta, one) > level
+            else:
+                if fed:
+                    _correlate(before, start, size, feeding_taps, total)
+                    for i in range(stretch):
+                        feeding[at + i] = keep_f * feeding[at + i] + gain_f * total[i] + stimulus[at + i]
+                if not (fed and shared):
+                    _correlate(before, start, size, linking_taps, total)
+                if keep_l != 0:
+                    for i in range(stretch):
+                        total[i] = linking[at + i] = keep_l * linking[at + i] + _drive(total[i], gain_l, unit, one)
+                elif unit or gain_l != 1:
+                    for i in range(stretch):
+                        total[i] = _drive(total[i], gain_l, unit, one)
                 if keep_u != 0:
-                    activity = potential[at + i] = keep_u * potential[at + i] + activity
-                level = threshold[at + i] = keep_e * threshold[at + i] - step_e + gain_e * before[at + i]
-                after[at + i] = activity > level
+                    for i in range(stretch):
+                        activity = _modulated(feeding[at + i], total[i], beta, one)
+                        potential[at + i], total[i] = keep_u * potential[at + i] + activity, 0  # modulated already
+                for i in range(stretch):
+                    level = threshold[at + i] = _charged(threshold[at + i], before[at + i], rule)
+                    after[at + i] = _modulated(source[at + i], total[i], beta, one) > level
             if len(signature):
                 signature[step] += tally(marks, plane, start, size)
-        if len(frames):
-            for i in range(uint64(len(after))):
-                frames[step, i] = after[i]
-        if len(thresholds):
-            for i in range(uint64(len(after))):
-                thresholds[step, i] = threshold[i]
+            if len(frames):
+                for i in range(at, at + stretch):
+                    frames[step, i] = after[i]
+            if len(thresholds):
+                for i in range(at, at + stretch):
+                    thresholds[step, i] = threshold[i]
+    if len(spans) % 2:
+        for i in range(uint64(spans[-1, 0]), uint64(spans[-1, 1])):
+            marks[PULSES, i] = marks[SPARE, i]
 
 
 @njit(cache=True, nogil=True)
@@ -150,7 +178,7 @@ def link(
     zero, leaky, carries = one - one, constants[KEEP_L] != 0, constants[KEEP_U] != 0
     feeding = cells[FEEDING if constants[KEEP_F] != 0 or constants[GAIN_F] != 0 else STIMULUS]
     threshold, pulses, flags = cells[THRESHOLD], marks[PULSES], marks[SPARE]
-    offsets, weights, reach = taps.offsets, taps.weights, uint64(taps.reach)
+    offsets, weights, reach = taps[0], taps[1], uint64(taps[2])
     changed, waiting = queues[0], queues[1]
     queued, flipped = 1, 2  # bits of `flags`
 
@@ -180,13 +208,9 @@ def link(
         previous, changes, repeats = changes, 0, 0
         for n in range(candidates):
             i = uint64(waiting[n])
-            total, base = zero, i - reach
-            for j in range(0, len(weights), 2):
-                some = others = uint8(0)
-                for tap in range(4):
-                    some = uint8(some + pulses[base + offsets[j, tap]])
-                    others = uint8(others + pulses[base + offsets[j + 1, tap]])
-                total += weights[j] * some + weights[j + 1] * others
+            total = zero
+            for group in range(0, len(weights), 2):
+                total += _weighed(pulses, _pair(taps, group, waiting[n]), uint64(0))
             total = _drive(total, gain_l, unit, one)
             activity = _modulated(feeding[i], total, beta, one)
             if leaky:
@@ -210,11 +234,37 @@ def link(
 
 
 @njit(cache=True, nogil=True)
-def weigh(chosen: np.ndarray, owned: np.ndarray, levels: np.ndarray) -> tuple[int, int]:
-    """How many owned neurons are chosen, and the sum of their whole-number levels, which no order of adding alters."""
-    count = mass = 0
-    for i in range(len(chosen)):
-        inside = (chosen[i] != 0) & owned[i]
-        count += inside
-        mass += levels[i] if inside else 0
-    return count, mass
+def survey(
+    cells: np.ndarray,
+    marks: np.ndarray,
+    constants: np.ndarray,
+    starts: np.ndarray,
+    taps: Taps,
+    spans: np.ndarray,
+    plane: int,
+    levels: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Run one model per row of `constants`, whose only memory is a threshold from `starts`, without leaving the loop.
+
+    ``sums[model, k]`` takes the number and the summed `levels` of the owned neurons that are set in `plane`, after
+    each of k equal parts of the steps. Levels are whole numbers, so no order of adding alters the sum.
+    """
+    length, steps = uint64(len(levels)), len(spans) // sums.shape[1]
+    signature = np.zeros(steps if plane == COUNT else 0, np.int64)
+    for model in range(len(constants)):
+        start = starts[model]
+        for i in range(length):
+            cells[THRESHOLD, i] = start if cells[THRESHOLD, i] < np.inf else cells[THRESHOLD, i]
+        for i in range(length):
+            marks[PULSES, i] = marks[SPARE, i] = marks[COUNT, i] = 0
+        for k in range(sums.shape[1]):
+            part = spans[k * steps : (k + 1) * steps]
+            advance(cells, marks, constants[model], taps, taps, part, signature, marks[:0], cells[:0])
+            for block in range(spans[-1, 0], spans[-1, 1], GRAIN):
+                count = mass = uint32(0)
+                for i in range(uint64(block), uint64(block + GRAIN)):
+                    inside = uint32(min(marks[plane, i], marks[OWNED, i]))
+                    count, mass = uint32(count + inside), uint32(mass + inside * levels[i])
+                sums[model, k, 0] += count
+                sums[model, k, 1] += mass

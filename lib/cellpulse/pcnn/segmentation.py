@@ -1,5 +1,6 @@
 """Paper 4: a particle swarm tunes a pulse-coupled network to split an image in two."""
 
+import math
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -10,14 +11,12 @@ from cellpulse import swarm
 from cellpulse.pcnn import kernels, models
 from cellpulse.pcnn._patch import LONGEST, Patch, Window, rule_of, windows
 from cellpulse.pcnn.criteria import criterion_named
-from cellpulse.pcnn.model import Model, check_count
+from cellpulse.pcnn.model import NEIGHBOURS, Model, check_count
 from cellpulse.pcnn.simulator import as_stimulus, simulate
-from cellpulse.threads import thread_map
+from cellpulse.threads import thread_count, thread_map
 
 FRAMES = ("fired", "last", "best")
 NAMES = {2: ("beta", "threshold"), 3: ("beta", "decay", "gain")}
-
-_WHITE = 2**24  # greys are summed as whole numbers, at the precision of float32
 
 
 def model_at(point: ArrayLike) -> Model:
@@ -74,39 +73,40 @@ class Landscape:
 
     def mask(self, point: ArrayLike) -> np.ndarray:
         """The (H, W) bool mask whose fitness this landscape gives for `point`."""
-        steps = int(self._scores([point])[0].argmax()) + 1 if self.frame == "best" else self.steps  # type: ignore[list-item]
+        steps = int(self._scores(point).argmax()) + 1 if self.frame == "best" else self.steps
         run = simulate(model_at(point), self.image, steps)
         return run.fired if self.frame == "fired" else run.pulses
 
     def _levels(self, window: Window) -> np.ndarray:
-        return (self.scored_on[window] * _WHITE).astype(np.int32)
+        return (self.scored_on[window] * kernels.WHITE).astype(np.uint32)
 
     def _scores(self, points: ArrayLike) -> np.ndarray:
-        """(n, frames judged). Each patch stays in the cache while the whole swarm runs on it."""
+        """(n, frames judged). Each patch stays in the cache while a share of the swarm runs on it."""
         networks = [model_at(point) for point in np.atleast_2d(points)]
         rules = [rule_of(network, np.float32) for network in networks]
-        judged = self.steps if self.frame == "best" else 1
+        constants = np.array([rule.constants for rule in rules])
+        starts = np.array([network.initial_threshold for network in networks], np.float32)
         plane = kernels.COUNT if self.frame == "fired" else kernels.PULSES
 
-        def work(job: tuple[Window, range]) -> np.ndarray:
-            window, particles = job
+        def work(job: tuple[Window, slice]) -> np.ndarray:
+            window, team = job
             patch = Patch(self.image, window, (1, 1), self.steps)
-            levels = np.zeros(patch.marks.shape[1], np.int32)
-            patch.owned(levels)[:] = self._levels(window)
-            sums = np.zeros((2, len(rules), judged), np.int64)
-            for n in particles:
-                patch.load(rules[n], {kernels.THRESHOLD: networks[n].initial_threshold}, None)
-                for k in range(judged):
-                    patch.advance(rules[n], self.steps // judged, horizon=judged - 1 - k)
-                    sums[:, n, k] = kernels.weigh(patch.marks[plane], patch.marks[kernels.OWNED], levels)
+            patch.load(rules[0], {}, None)
+            levels = np.zeros((1, patch.marks.shape[1]), np.uint32)
+            patch.grid(levels)[0][patch.core] = self._levels(window)
+            sums = np.zeros((len(rules), self.steps if self.frame == "best" else 1, 2), np.int64)
+            layout = patch.taps(NEIGHBOURS), patch.spans(self.steps)
+            kernels.survey(
+                patch.cells, patch.marks, constants[team], starts[team], *layout, plane, levels[0], sums[team]
+            )
             return sums
 
-        teams = 1 if len(self._windows) > 1 else 2
-        count, mass = sum(thread_map(work, product(self._windows, [range(n, len(rules), teams) for n in range(teams)])))
+        shares = min(len(rules), thread_count() // math.gcd(thread_count(), len(self._windows)))
+        teams = [slice(len(rules) * n // shares, len(rules) * (n + 1) // shares) for n in range(shares)]
+        count, mass = np.moveaxis(np.sum(thread_map(work, product(self._windows, teams)), axis=0), -1, 0)
         size = self.image.size
-        return self.criterion(
-            np.array([size - count, count]) / size, np.array([self._mass - mass, mass]) / size / _WHITE
-        )
+        masses = np.array([self._mass - mass, mass]) / (size * kernels.WHITE)
+        return self.criterion(np.array([size - count, count]) / size, masses)
 
 
 @dataclass(frozen=True, eq=False)

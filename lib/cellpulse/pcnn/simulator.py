@@ -1,22 +1,25 @@
 """Run a pulse-coupled network."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cellpulse.pcnn._patch import LONGEST, Patch, Window, rule_of, windows
-from cellpulse.pcnn.kernels import COUNT, PULSES, THRESHOLD, WAIT
+from cellpulse.pcnn.kernels import COUNT, PULSES, STIMULUS, THRESHOLD, WAIT
 from cellpulse.pcnn.model import NEIGHBOURS, Model, as_matrix, check_count
-from cellpulse.threads import thread_map
+from cellpulse.threads import thread_count, thread_map
 
 _HALO = 32  # how far pulses may travel between two exchanges of state among the patches
+_WORTH_SHARING = 1_500_000  # cell-steps; fewer take less time than waking a thread
 _MOST_RECORDED = 8 << 30  # bytes
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Run:
     """What `simulate` returns. Steps are numbered from 1, so step n is at index n - 1.
 
@@ -150,13 +153,13 @@ def grow(
     network = Network(model, stimulus, threshold, seeds)
     patch = Patch(network.stimulus, network.whole, network.rule.radius, 0)
     patch.load(network.rule, network.states, None)
-    values, levels = patch.grid(patch.cells[:2])
+    values, levels = patch.images[STIMULUS], patch.images[THRESHOLD]
     levels[values > levels] = -math.inf  # from here on, no pulse can be taken back
     if network.pulses is not None:
         levels[network.pulses] = -math.inf
     patch.marks[PULSES] = patch.cells[THRESHOLD] == -math.inf
-    patch.link(network.rule, values.size + 1, patch.total)
-    return patch.owned(patch.marks[PULSES]).astype(bool)
+    patch.link(network.rule, values.size + 1)
+    return patch.mark_images[PULSES].astype(bool)
 
 
 class Network:
@@ -171,11 +174,12 @@ class Network:
         height, width = self.stimulus.shape
         self.whole = slice(0, height), slice(0, width)
         self.rule = rule_of(model, self.stimulus.dtype)
-        self.states: dict[int, ArrayLike] = {THRESHOLD: model.initial_threshold}
-        if np.isscalar(threshold) or (isinstance(threshold, np.ndarray) and threshold.ndim == 0):
-            self.states[THRESHOLD] = float(as_matrix("threshold", np.reshape(threshold, (1, 1)))[0, 0])
+        start: ArrayLike = model.initial_threshold
+        if isinstance(threshold, Real) or getattr(threshold, "ndim", None) == 0:
+            start = float(as_matrix("threshold", np.reshape(threshold, (1, 1)))[0, 0])
         elif threshold is not None:
-            self.states[THRESHOLD] = self._like_stimulus("threshold", threshold)
+            start = self._like_stimulus("threshold", threshold)
+        self.states: Mapping[int, ArrayLike] = {THRESHOLD: start}
         self.pulses = None if seeds is None else self._like_stimulus("seeds", seeds)
         if self.pulses is not None and self.pulses.dtype != bool:
             if not np.isin(self.pulses, (0, 1)).all():
@@ -186,76 +190,54 @@ class Network:
         """Take `steps` steps in legs, within each of which the patches need nothing from each other."""
         shape, radius = self.stimulus.shape, max(self.rule.radius)
         leg = min(steps, max(1, _HALO // radius) if radius else LONGEST)
-        parts = [self.whole] if self.model.fast_linking else windows(shape, leg * radius)
+        threads = thread_count() if self.stimulus.size * (leg + 4) > _WORTH_SHARING else 1
+        parts = [self.whole] if self.model.fast_linking else windows(shape, leg * radius, at_least=threads)
         legs = -(-steps // (LONGEST if len(parts) == 1 else leg))
-        films = (
+        small = np.min_scalar_type(steps)
+        run = Run(
+            np.empty(shape, bool),
+            np.zeros(steps, np.int64),
+            True,
             np.empty((steps, *shape), bool) if frames else None,
             np.empty((steps, *shape), self.stimulus.dtype) if thresholds else None,
+            np.empty(shape, small),
+            np.empty(shape, small),
         )
-        counts, waits = (np.empty(shape, np.min_scalar_type(steps)) for _ in range(2))
-        signature, settled = np.empty(steps, np.int64), True
         for number in range(legs):
             span = slice(steps * number // legs, steps * (number + 1) // legs)
-            signature[span], at_rest = self._leg(parts, span, counts, waits, films, resumable or span.stop < steps)
-            settled &= at_rest
-        assert self.pulses is not None
-        return Run(self.pulses, signature, settled, *films, counts, waits)
+            kept = self.rule.memories if resumable or span.stop < steps else ()
+            states = {plane: np.empty(shape, self.stimulus.dtype) for plane in kept}
+            for signature, settled in thread_map(partial(self._leg, span, run, states), parts):
+                run.signature[span] += signature
+                run.settled &= settled
+            self.states, self.pulses = states, run.pulses.copy() if kept else None
+        return run
 
-    def _leg(
-        self,
-        parts: list[Window],
-        span: slice,
-        counts: np.ndarray,
-        waits: np.ndarray,
-        films: tuple[np.ndarray | None, np.ndarray | None],
-        keep_states: bool,
-    ) -> tuple[np.ndarray, bool]:
-        stimulus, rule, steps = self.stimulus, self.rule, span.stop - span.start
-        pulses = np.empty(stimulus.shape, bool)
-        states = {plane: np.empty(stimulus.shape, stimulus.dtype) for plane in rule.memories if keep_states}
+    def _leg(self, span: slice, run: Run, states: dict[int, np.ndarray], window: Window) -> tuple[np.ndarray, bool]:
+        """Take the steps of `span` on one window, and write its part of `run` and of the new `states`."""
+        rule, steps = self.rule, span.stop - span.start
+        patch = Patch(self.stimulus, window, rule.radius, steps)
+        patch.load(rule, self.states, self.pulses)
+        signature, settled, length = np.zeros(steps, np.int64), True, patch.marks.shape[1]
+        frames = None if run.frames is None else np.empty((steps, length), np.uint8)
+        thresholds = None if run.thresholds is None else np.empty((steps, length), self.stimulus.dtype)
+        if self.model.fast_linking:
+            settled = patch.advance_fast(rule, int(self.model.max_passes), signature, frames, thresholds)
+        else:
+            patch.advance(rule, steps, signature, frames, thresholds)
 
-        def work(window: Window) -> tuple[np.ndarray, bool]:
-            patch = Patch(stimulus, window, rule.radius, steps)
-            patch.load(rule, self.states, self.pulses)
-            flat = [
-                None if film is None else np.empty((steps, planes.shape[1]), planes.dtype)
-                for film, planes in zip(films, (patch.marks, patch.cells), strict=True)
-            ]
-            if self.model.fast_linking:
-                outcome = self._fast_steps(patch, steps, *flat)
-            else:
-                outcome = patch.advance(rule, steps, frames=flat[0], thresholds=flat[1]), True
-            for film, recorded in zip(films, flat, strict=True):
-                if film is not None and recorded is not None:
-                    film[span, *window] = patch.owned(recorded)
-            marks = patch.owned(patch.marks)
-            pulses[window] = marks[PULSES].view(bool)
-            if span.start:
-                waits[window] += marks[WAIT] * (counts[window] == 0)
-                counts[window] += marks[COUNT]
-            else:
-                counts[window], waits[window] = marks[COUNT], marks[WAIT]
-            for plane, state in states.items():
-                state[window] = patch.owned(patch.cells[plane])
-            return outcome
-
-        (signature, settled), *others = thread_map(work, parts)
-        for more, _ in others:
-            signature += more
-        self.states, self.pulses = dict(states), pulses
-        return signature, settled
-
-    def _fast_steps(
-        self, patch: Patch, steps: int, frames: np.ndarray | None, thresholds: np.ndarray | None
-    ) -> tuple[np.ndarray, bool]:
-        signature, settled = np.empty(steps, np.int64), True
-        for step in range(steps):
-            signature[step], at_rest = patch.fast_step(self.rule, int(self.model.max_passes))
-            settled &= at_rest
-            if frames is not None:
-                frames[step] = patch.marks[PULSES]
-            if thresholds is not None:
-                thresholds[step] = patch.cells[THRESHOLD]
+        for film, flat in ((run.frames, frames), (run.thresholds, thresholds)):
+            if film is not None and flat is not None:
+                film[span, *window] = patch.grid(flat)[:, *patch.core]
+        for plane, state in states.items():
+            state[window] = patch.images[plane][patch.core]
+        marks = patch.mark_images[:, *patch.core]
+        run.pulses.view(np.uint8)[window] = marks[PULSES]
+        if span.start:
+            run._waits[window] += marks[WAIT] * (run._counts[window] == 0)
+            run._counts[window] += marks[COUNT]
+        else:
+            run._counts[window], run._waits[window] = marks[COUNT], marks[WAIT]
         return signature, settled
 
     def _like_stimulus(self, name: str, values: ArrayLike) -> np.ndarray:
