@@ -1,5 +1,6 @@
 """A method with its checked parameters, and how any valid array is handed to it."""
 
+import math
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -133,8 +134,8 @@ def _typed(name: str, value: Any, default: Any) -> Any:
     if name == "rng" and isinstance(value, np.random.Generator):
         return value
     if type(default) in (int, float):
-        whole = type(default) is int
-        if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e300 or (whole and value % 1):
+        whole, number = type(default) is int, isinstance(value, Real) and not isinstance(value, bool)
+        if not (number and abs(value) < math.inf) or (whole and value % 1):
             raise ValueError(f"{name} must be a {'whole' if whole else 'finite'} number, not {value!r}")
         if name == "rng" and value < 0:
             raise ValueError(f"rng is a seed, and cannot be negative: {value!r}")

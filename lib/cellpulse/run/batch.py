@@ -18,12 +18,12 @@ from cellpulse.files import sha256
 from cellpulse.images import io
 from cellpulse.paths import DATA
 from cellpulse.recipes import Recipe
-from cellpulse.run.inputs import address, gather, is_small
+from cellpulse.run.inputs import address, gather, rounds
 from cellpulse.run.ledger import Entry, Ledger
 from cellpulse.run.parallel import run_jobs
-from cellpulse.run.progress import complain, counted, with_progress
+from cellpulse.run.progress import cause_of, complain, counted, with_progress
 from cellpulse.run.tables import write_csv
-from cellpulse.threads import thread_count, thread_map
+from cellpulse.threads import thread_map
 
 _COLUMNS = ("input", "output", "task", "method", "seconds", "notes", "error")
 
@@ -52,16 +52,15 @@ class Outcome:
 def work(job: Job) -> Outcome:
     """Decode, process and encode one file."""
     if isinstance(job.content, OSError):
-        return Outcome(job.index, job.content.strerror or str(job.content))
+        return Outcome(job.index, cause_of(job.content))
     start = time.perf_counter()
     try:
         result = job.recipe.apply(io.decode(job.content))
         suffix = io.lossless_suffix(result.pixels.dtype)
         content = io.encode(result.pixels, suffix)
     except Exception as error:  # whatever one file does, the others go on
-        cause = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
         note = "did not settle" if isinstance(error, NotSettledError) else ""
-        return Outcome(job.index, " ".join(cause.split()).replace("value_range", "--value-range"), row={"notes": note})
+        return Outcome(job.index, cause_of(error), row={"notes": note})
     row = {"seconds": round(time.perf_counter() - start, 4), "notes": "; ".join(result.notes), **result.found}
     return Outcome(job.index, "", hashlib.sha256(job.content).hexdigest(), suffix, content, row)
 
@@ -103,7 +102,7 @@ def run_batch(
                 try:
                     keep(index, outcome.source_sha256, name, fingerprint, settings | outcome.row, outcome.content)
                 except (OSError, ValueError) as cause:
-                    error = f"cannot write {name}: {getattr(cause, 'strerror', None) or cause}"
+                    error = f"cannot write {name}: {cause_of(cause)}"
             if error:
                 failures[index] = {"input": str(files[index]), **settings, **outcome.row, "error": error}
                 complain(f"error: {files[index]}: {error}")
@@ -149,7 +148,7 @@ def _open(out: Path, inputs: Sequence[Path], files: Sequence[Path]) -> Ledger:
 def _outcomes(
     recipe: Recipe, files: Sequence[Path], waiting: Sequence[int], scheduler: str | None, workers: int | None
 ) -> Iterator[Outcome]:
-    """Small images side by side, then large ones one by one."""
+    """Work on the files at the indices `waiting`, reading each only when a worker is nearly ready for it."""
 
     def jobs(indices: Iterable[int]) -> Iterator[Job]:
         for index in indices:
@@ -161,11 +160,8 @@ def _outcomes(
     if scheduler is not None:
         yield from run_jobs(work, jobs(waiting), scheduler=scheduler)
         return
-    workers = min(workers or thread_count(), len(waiting))
-    small = [index for index in waiting if is_small(files[index], workers)]
-    if small:
-        yield from run_jobs(work, jobs(small), workers=workers)
-    yield from map(work, jobs(sorted(set(waiting) - set(small))))
+    for group, team in rounds([files[index] for index in waiting], workers):
+        yield from run_jobs(work, jobs(waiting[place] for place in group), workers=team)
 
 
 def _digest(recipe: Recipe) -> str:

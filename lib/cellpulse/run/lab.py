@@ -30,7 +30,7 @@ def lab(
             target.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(target, source.read_bytes())
             copied += 1
-    print(f"{folder.resolve()}: {copied} files copied, {kept} of yours kept", flush=True)
+    print(f"{folder.resolve()}: {copied} copied, {kept} already there and kept", flush=True)
     if launch:
         from jupyterlab.labapp import main
 

@@ -74,10 +74,10 @@ class Ledger:
                 kept[path] = Path(entry.output).stem
         taken.update(map(_key, kept.values()))
 
-        suffixes = Counter(_key(path.name) for path in files)
-        for path in files:
+        namesakes = Counter(_key(path.name) for path in files)
+        for path in sorted(files, key=lambda path: shared[_key(path.stem)] > 1):  # a unique name has first call
             if path not in kept:
-                choices = _choices(path, task, shared[_key(path.stem)] > 1, suffixes[_key(path.name)] > 1)
+                choices = _choices(path, task, shared[_key(path.stem)] > 1, namesakes[_key(path.name)] > 1)
                 kept[path] = next(stem for stem in choices if _key(stem) not in taken)
                 taken.add(_key(kept[path]))
         return [kept[path] for path in files]

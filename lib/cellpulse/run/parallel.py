@@ -23,7 +23,7 @@ def run_jobs(
 ) -> Iterator[Result]:
     """Yield ``function(job)`` for each job, in the order in which they finish.
 
-    `jobs` is drawn only a little ahead of the workers, so a generator of large jobs takes bounded memory. The first
+    `jobs` is drawn only a little ahead of the workers, but results queue up until they are taken. The first
     exception stops the run; a job that may fail alone should return its error.
 
     Parameters

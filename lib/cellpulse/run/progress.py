@@ -1,5 +1,6 @@
-"""A progress bar for work on many files."""
+"""A progress bar and messages for work on many files."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -24,6 +25,14 @@ def with_progress(items: Iterable[Item], total: int, label: str) -> Iterator[Ite
 def complain(message: str) -> None:
     """One line on standard error, above the bar."""
     print(message, file=sys.stderr)
+
+
+def cause_of(error: Exception) -> str:
+    """The error as one line, in the terms of the command line."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    text = " ".join((str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}").split())
+    return re.sub(r"such as \((\d+), (\d+)\)", r"such as \1 \2", text.replace(" value_range", " --value-range"))
 
 
 def counted(number: int, noun: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,12 +13,11 @@ import numpy as np
 from cellpulse.images import read_image, to_unit
 from cellpulse.images.io import SUFFIXES
 from cellpulse.images.ranges import ValueRange, without_false_colour
-from cellpulse.run.inputs import gather, is_small
+from cellpulse.run.inputs import gather, rounds
 from cellpulse.run.ledger import Ledger
 from cellpulse.run.parallel import run_jobs
-from cellpulse.run.progress import complain, counted, with_progress
+from cellpulse.run.progress import cause_of, complain, counted, with_progress
 from cellpulse.run.tables import write_csv
-from cellpulse.threads import thread_count
 
 _TRUTH_MARK = re.compile(r"[ _.-](gt|estgt|truth|mask|clean)$", re.IGNORECASE)
 
@@ -50,8 +50,7 @@ class Measure:
                 raise ValueError(f"its truth could be {' or '.join(path.name for path in truths)}")
             return (self._fidelity if self.task == "denoise" else self._agreement)(result, truths[0])
         except (ValueError, OSError) as error:
-            cause = str(error).removeprefix(f"{result}: ").replace("value_range", "--value-range")
-            return Score(result.name, error=cause)
+            return Score(result.name, error=cause_of(error).removeprefix(f"{result}: "))
 
     def _fidelity(self, result: Path, truth: Path) -> Score:
         from skimage.metrics import peak_signal_noise_ratio, structural_similarity
@@ -87,8 +86,10 @@ def run_score(measure: Measure, results: Path, truth: Path, csv: Path | None) ->
     if csv is not None and csv.exists():
         raise ValueError(f"{csv} exists, and is not replaced: choose another --csv")
     pairs, unused = _pair(results, truth, SUFFIXES | {".mat"} if measure.task == "edges" else SUFFIXES)
-    workers = min(thread_count(), len(pairs))
-    scored = run_jobs(measure, pairs, workers=workers if all(is_small(path, workers) for path, _ in pairs) else 1)
+    scored = chain.from_iterable(
+        run_jobs(measure, [pairs[index] for index in group], workers=team)
+        for group, team in rounds([result for result, _ in pairs])
+    )
     scores = sorted(with_progress(scored, len(pairs), "score"), key=lambda score: score.name)
     good = [score for score in scores if not score.error]
     if good:

@@ -1,0 +1,224 @@
+"""Files are made here by other encoders, or byte by byte, and must come back as the picture that they show."""
+
+import os
+import struct
+import subprocess
+import sys
+import zlib
+
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, ImageOps
+
+from cellpulse.images import read_image, write_image
+from cellpulse.images.io import MAX_PIXELS, decode, encode, pixel_count
+
+RNG = np.random.default_rng(0)
+RGBA16 = RNG.integers(0, 2**16, (10, 13, 4), dtype=np.uint16)
+RGBA = (RGBA16 >> 8).astype(np.uint8)
+RGB, GREY, RGB16, GREY16 = RGBA[..., :3], RGBA[..., 0], RGBA16[..., :3], RGBA16[..., 0]
+ADAM7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]
+
+
+def chunk(kind, body=b""):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+def png_file(width, height, bits, colour_type, rows, *, interlaced=False, extra=b""):
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, bits, colour_type, 0, 0, interlaced))
+    return b"\x89PNG\r\n\x1a\n" + header + extra + chunk(b"IDAT", zlib.compress(rows, 1)) + chunk(b"IEND")
+
+
+def png(samples, bits, colour_type, *, interlaced=False, extra=b""):
+    def packed(row):
+        return np.packbits(row.reshape(-1, 1).astype(int) >> np.arange(bits)[::-1] & 1).tobytes()
+
+    passes = [samples[y::dy, x::dx] for y, x, dy, dx in ADAM7] if interlaced else [samples]
+    rows = b"".join(b"\0" + packed(row) for part in passes for row in part)
+    return png_file(*samples.shape[1::-1], bits, colour_type, rows, interlaced=interlaced, extra=extra)
+
+
+def on_white(samples):
+    white = np.iinfo(samples.dtype).max
+    opacity = samples[..., -1:] / white
+    return np.rint(samples[..., :-1] * opacity + white * (1 - opacity)).astype(samples.dtype).squeeze()
+
+
+def same(found, expected):
+    assert_array_equal(found, expected, strict=True)
+    assert found.flags.c_contiguous
+
+
+@pytest.mark.parametrize("interlaced", [False, True])
+class TestPng:
+    @pytest.mark.parametrize("bits", [1, 2, 4])
+    def test_few_bits_span_the_whole_range(self, bits, interlaced):
+        samples = GREY >> (8 - bits)
+        same(decode(png(samples, bits, 0, interlaced=interlaced)), samples * (255 // (2**bits - 1)))
+
+    @pytest.mark.parametrize("samples", [RGBA, RGBA16], ids=["8", "16"])
+    def test_depth_channels_and_transparency(self, samples, interlaced):
+        def read(part, colour_type):
+            return decode(png(part, 8 * samples.itemsize, colour_type, interlaced=interlaced))
+
+        same(read(samples[..., 0], 0), samples[..., 0])
+        same(read(samples[..., :3], 2), samples[..., :3])
+        same(read(samples[..., 2:], 4), on_white(samples[..., 2:]))
+        same(read(samples, 6), on_white(samples))
+
+    def test_palette_with_transparency(self, interlaced):
+        palette = RGBA.reshape(-1, 4)[:16]
+        extra = chunk(b"PLTE", palette[:, :3].tobytes()) + chunk(b"tRNS", palette[:, 3].tobytes())
+        same(decode(png(GREY >> 4, 4, 3, interlaced=interlaced, extra=extra)), on_white(palette[GREY >> 4]))
+
+    @pytest.mark.parametrize(("samples", "bits", "gain"), [(GREY >> 4, 4, 17), (GREY16, 16, 1), (RGB, 8, 1)])
+    def test_key_colour_is_white(self, samples, bits, gain, interlaced):
+        extra = chunk(b"tRNS", samples[:1, :1].astype(">u2").tobytes())
+        expected = samples * gain
+        expected[np.atleast_3d(samples == samples[0, 0]).all(axis=2)] = np.iinfo(samples.dtype).max
+        same(decode(png(samples, bits, 2 * (samples.ndim - 2), interlaced=interlaced, extra=extra)), expected)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(("suffix", "samples"), [(".jpg", RGB), (".png", RGBA), (".png", GREY16)])
+def test_exif_rotation_together_with_alpha_and_depth(tmp_path, orientation, suffix, samples):
+    exif = Image.Exif()
+    exif[274] = orientation
+    Image.fromarray(samples).save(path := tmp_path / f"a{suffix}", exif=exif)
+    with Image.open(path) as image:
+        upright = np.asarray(ImageOps.exif_transpose(image))
+    assert upright.shape[:2] == ((13, 10) if orientation > 4 else (10, 13))
+    assert_allclose(read_image(path), on_white(upright) if samples is RGBA else upright, atol=2 * (suffix == ".jpg"))
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "options"),
+    [
+        ("cmyk.jpg", "CMYK", {}),
+        ("cmyk.tif", "CMYK", {}),
+        ("lzw.TIF", "RGB", {"compression": "tiff_lzw"}),
+        ("g4.tiff", "1", {"compression": "group4"}),
+        ("palette.tif", "P", {}),
+        ("palette.bmp", "P", {}),
+        ("a scan 图像 é.BMP", "RGB", {}),
+        ("bits.pbm", "1", {}),
+        ("grey.pgm", "L", {}),
+        ("colour.webp", "RGB", {"lossless": True}),
+    ],
+)
+def test_agrees_with_pillow(tmp_path, name, mode, options):
+    Image.fromarray(RGB).convert(mode).save(path := tmp_path / name, **options)
+    with Image.open(path) as image:
+        expected = np.asarray(image.convert("L" if mode in "1L" else "RGB"))
+    assert_allclose(read_image(path), expected, atol=2 * (mode == "CMYK"))
+    assert pixel_count(path) == GREY.size
+
+
+@pytest.mark.parametrize(
+    ("samples", "options", "expected"),
+    [
+        (RGB16, {"byteorder": ">", "photometric": "rgb"}, RGB16),
+        (GREY16, {"bigtiff": True, "tile": (16, 16), "compression": "zlib"}, GREY16),
+        (GREY, {"photometric": "miniswhite"}, 255 - GREY),
+        (GREY16, {"photometric": "miniswhite"}, 65535 - GREY16),
+        (np.float32(RGB) - 9, {"photometric": "rgb"}, np.float32(RGB) - 9),
+        (GREY / 7, {}, GREY / 7),
+        (np.int16(GREY) - 99, {}, np.int16(GREY) - 99),
+        (GREY16, {"extratags": [(274, "H", 1, 6)]}, np.rot90(GREY16, -1)),
+        (np.moveaxis(RGB, 2, 0), {"photometric": "rgb", "planarconfig": "separate"}, RGB),
+        (RGBA, {"photometric": "rgb", "extrasamples": ["unassalpha"]}, on_white(RGBA)),
+        (RGBA16, {"photometric": "rgb", "extrasamples": ["unassalpha"]}, on_white(RGBA16)),
+        (RGBA, {"photometric": "rgb", "extrasamples": ["unspecified"]}, RGB),
+        (np.dstack([GREY, GREY | 255]), {"photometric": "minisblack", "extrasamples": ["unassalpha"]}, GREY),
+    ],
+)
+def test_tiff_layouts(tmp_path, samples, options, expected):
+    tifffile.imwrite(tmp_path / "a.tif", samples, **options)
+    same(read_image(tmp_path / "a.tif"), expected)
+
+
+@pytest.mark.parametrize(
+    ("samples", "options", "cause"),
+    [
+        (np.moveaxis(RGB, 2, 0), {"photometric": "minisblack"}, "multi-page"),
+        (np.stack([GREY] * 5), {"imagej": True, "truncate": True}, "multi-page"),
+        (np.moveaxis(RGB16, 2, 0), {"photometric": "rgb", "planarconfig": "separate"}, "separate planes"),
+        (RGB16, {"photometric": "minisblack", "planarconfig": "contig"}, "extra channels"),
+        (RGBA[..., 2:], {"photometric": "minisblack", "extrasamples": ["unassalpha"]}, "transparency"),
+    ],
+)
+def test_tiffs_that_would_be_misread_are_refused(tmp_path, samples, options, cause):
+    tifffile.imwrite(tmp_path / "a.tif", samples, **options)
+    with pytest.raises(ValueError, match=f"a.tif: .*{cause}"):
+        read_image(tmp_path / "a.tif")
+
+
+def test_an_animation_is_refused(tmp_path):
+    Image.fromarray(GREY).save(tmp_path / "a.png", save_all=True, append_images=[Image.fromarray(255 - GREY)])
+    with pytest.raises(ValueError, match="multi-page"):
+        read_image(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize(("maximum", "stored"), [(100, "u1"), (1023, ">u2"), (100, "text"), (1023, "text")])
+def test_the_maximum_of_a_pgm_is_white(maximum, stored):
+    samples = np.array([0, maximum // 4, maximum])
+    body = b"%d %d %d\n" % tuple(samples) if stored == "text" else samples.astype(stored).tobytes()
+    found = decode(b"P%d\n# made in 2026\n3 1\n%d\n" % (2 if stored == "text" else 5, maximum) + body)
+    assert_allclose(found[0], samples / maximum * (255 if maximum < 256 else 65535), atol=1)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".bmp", ".pgm"])
+def test_a_file_cut_short_is_refused(tmp_path, suffix):
+    Image.fromarray(np.tile(GREY, (20, 20))).save(path := tmp_path / f"a{suffix}")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(ValueError, match="cut short"):
+        read_image(path)
+
+
+def test_what_is_no_image_is_refused(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        read_image(path := tmp_path / "a.png")
+    for content, cause in (b"", "empty"), (b"II am a note", "cannot be decoded"):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match=cause):
+            read_image(path)
+        assert pixel_count(path) == MAX_PIXELS
+
+
+@pytest.mark.parametrize("first", ["cellpulse", "cv2"])
+def test_the_pixel_limit_holds_whichever_loads_first(tmp_path, first):
+    # With OpenCV's own limit in force the header is enough, and a file with no pixels behind it shows that.
+    rows = bytes(1601 * 12_000) if first == "cv2" else b""
+    (tmp_path / "a.png").write_bytes(png_file(12_800, 12_000, 1, 0, rows))
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENCV")}
+    code = f"import {first}, cellpulse; cellpulse.read_image('a.png')"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert "a.png: it has more than 150 megapixels" in done.stderr
+
+
+@given(st.data(), st.sampled_from(["u1.png", "u2.png", "u2.tif", "i2.tif", "i4.tif", "f4.tif", "f8.TIFF", "u1.bmp"]))
+def test_writing_loses_nothing(data, kind):
+    shape = data.draw(st.tuples(st.integers(1, 9), st.integers(1, 9))) + data.draw(st.sampled_from([(), (3,)]))
+    image = data.draw(arrays(kind[:2], shape, elements={"allow_nan": False, "allow_infinity": False}))
+    same(decode(encode(image, kind[2:])), image)
+
+
+def test_other_programs_read_what_is_written(tmp_path):
+    write_image(tmp_path / "a.tif", np.float32(RGB16))
+    same(tifffile.imread(tmp_path / "a.tif"), np.float32(RGB16))
+    for image, expected in (RGB, RGB), (GREY > 99, (GREY > 99) * np.uint8(255)):
+        write_image(tmp_path / "a.png", image)
+        with Image.open(tmp_path / "a.png") as written:
+            same(np.asarray(written), expected)
+
+
+@pytest.mark.parametrize(("name", "image"), [("a.png", GREY / 255), ("a.jpg", GREY16), ("a.tif", [[1]]), ("a", GREY)])
+def test_a_format_that_would_cut_the_data_is_refused(tmp_path, name, image):
+    with pytest.raises(ValueError, match=name):
+        write_image(tmp_path / name, image)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,284 @@
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from cellpulse import cnn, denoise, detect_edges, read_image, segment
+from cellpulse.run import batch, inputs, ledger, parallel
+from tests.run.commands import command, put, rows
+
+MEDIAN = "denoise --method median --out out"
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def worked(monkeypatch):
+    """The thread on which each file was processed."""
+    threads, work = [], batch.work
+    monkeypatch.setattr(batch, "work", lambda job: threads.append(threading.current_thread()) or work(job))
+    return threads
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("*.png")}
+
+
+def assert_each_row_has_its_own_median(count):
+    assert len(rows()) == len({row["output"].casefold() for row in rows()}) == count
+    for row in rows():
+        assert_array_equal(read_image(f"out/{row['output']}"), denoise(read_image(row["input"]), "median"))
+
+
+@pytest.mark.parametrize(("task", "function"), [("edges", detect_edges), ("denoise", denoise), ("segment", segment)])
+def test_a_command_writes_what_its_function_returns(task, function):
+    image = np.random.default_rng(0).integers(40_000, 44_000, (64, 80, 3), dtype=np.uint16)
+    image[20:26, 10:70] //= 4
+    image[::7, ::5] = 65535 if task == "denoise" else image[::7, ::5]
+    images = {"deep.png": put("in/deep.TIF", image), "real.tif": put("in/real.tif", np.float32(image[..., 0] / 9))}
+    for other in "Thumbs.db", ".DS_Store", "._deep.TIF":
+        Path("in", other).write_text("not an image")
+    assert "3 skipped" in command(f"{task} in --out out")
+    for name, image in images.items():
+        expected = function(image) if task == "denoise" else function(image) * np.uint8(255)
+        assert expected.any()
+        found = read_image(Path("out", name).with_suffix(".png") if task != "denoise" else Path("out", name))
+        assert_array_equal(found, expected, strict=True)
+
+
+def test_parameters_come_from_a_file_and_then_options():
+    image = put("a.png")
+    Path("p.yaml").write_bytes(b"\xef\xbb\xbfmethod: color\r\ng: 9e-1\r\nz: 7\r\nc: 2  # stated\r\n")
+    command("edges a.png --out out --params p.yaml -p z -1e-1")
+    assert_array_equal(read_image("out/a.png") > 0, detect_edges(image, "color", g=0.9, z=-0.1))
+    assert [rows()[0][name] for name in ("method", "g", "z", "c")] == ["color", "0.9", "-0.1", "2.0"]
+
+
+def test_found_parameters_and_notes_are_recorded():
+    image = np.full((24, 32), 60, np.uint8)
+    image[8:16] = 200
+    put("in/a.png", image)
+    put("in/blank.png", image * 0)
+    command("segment in --out out --method pso-pcnn --foreground dark -p beta_bounds 0.1,0.2 -p iterations 2")
+    first, blank = rows()
+    assert 0.1 <= float(first["beta"]) <= 0.2
+    assert float(first["seconds"]) > 0
+    assert blank["notes"] == "constant image"
+    assert_array_equal(read_image("out/a.png") > 0, image == 60)
+
+
+def test_a_saved_template_runs_and_editing_it_is_noticed():
+    image = put("a.png")
+    Path("settings").mkdir()
+    Path("settings/p.yaml").write_text("template: t.yaml")
+    for sign, options in (1, "--template settings/t.yaml"), (-1, "--params settings/p.yaml"):
+        cnn.Template(A=2, B=sign).save("settings/t.yaml")
+        command(f"edges a.png --out out {options}")
+        assert_array_equal(read_image("out/a.png") > 0, sign * (image - 127.5) > 0)
+
+
+def test_a_network_that_does_not_settle_gives_no_result():
+    put("a.png", np.uint8([[0, 255], [255, 200]]))
+    cnn.Template(A=[[1.5, 2, -1.5]], x0="input", boundary=0).save("t.yaml")
+    command("edges a.png --out out --template t.yaml", status=1)
+    assert rows()[0]["notes"] == "did not settle"
+    assert not contents("out")
+
+
+def test_twelve_bits_ask_for_their_range():
+    image = put("a.png", put("a.png") * np.uint16(16))
+    assert "--value-range, such as 0 4095" in command("edges a.png --out out --method color", status=1)
+    command("edges a.png --out out --method color --value-range 0 4095")
+    assert_array_equal(read_image("out/a.png") > 0, detect_edges(image / 4095, "color"))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("edges in --out out -p sensitivty 2", "no parameter 'sensitivty'"),
+        ("denoise in --out out --method selective -p strength 99", "strength must be"),
+        ("edges nowhere --out out", "nowhere: no such file"),
+        ("edges . --out out", "no image files"),
+        ("edges in --out in/../in", "holds the inputs"),
+        ("edges in --out in/a.png", "is a file"),
+        ("edges in --out .", "results.csv is not from this command"),
+    ],
+)
+def test_bad_input_stops_before_anything_is_written(line, cause):
+    put("in/a.png")
+    Path("results.csv").write_text("my measurements")
+    before = sorted(Path().rglob("*"))
+    with pytest.raises(ValueError, match=cause):
+        command(line)
+    assert sorted(Path().rglob("*")) == before
+
+
+def test_a_bad_file_is_reported_and_the_rest_go_on():
+    put("in/a.png"), put("in/c.png")
+    Path("in/b.png").write_bytes(Path("in/a.png").read_bytes()[:99])
+    output = command(f"{MEDIAN} in gone.png", status=1)
+    assert "b.png: cannot be decoded" in output
+    assert "gone.png: No such file" in output
+    assert [bool(row["error"]) for row in rows()] == [False, False, True, True]
+    assert sorted(contents("out")) == ["a.png", "c.png"]
+
+
+def test_like_names_never_share_an_output():
+    names = ["x/a.png", "x/a.jpg", "x/a_jpg.png", "y/a.png", "y/A.bmp", "z/x/a.png", "y/b.png"]
+    for seed, name in enumerate(names):
+        put(name, seed=seed)
+    command(f"{MEDIAN} x y z/x x/a.png ./y/../y")
+    assert_each_row_has_its_own_median(len(names))
+    assert {row["input"]: row["output"] for row in rows()}[str(Path("x/a_jpg.png"))] == "a_jpg.png"
+
+
+def test_later_runs_and_other_tasks_do_not_replace_a_result():
+    put("x/a.png"), put("y/a.png", seed=1)
+    command(f"{MEDIAN} x")
+    command(f"{MEDIAN} y")
+    assert_each_row_has_its_own_median(2)
+    before = contents("out")
+    command("edges x --method color --out out")
+    assert before.items() < contents("out").items()
+
+
+def test_inputs_and_other_files_in_the_output_folder_are_kept():
+    put("out/a.png"), put("out/b.png", seed=1), put("b.jpg", seed=2)
+    before = contents("out")
+    for _ in range(2):
+        command(f"{MEDIAN} out/a.png b.jpg")
+    assert_each_row_has_its_own_median(2)
+    assert before.items() < contents("out").items()
+
+    before = contents("out")
+    command("denoise --method selective --out out b.jpg out/b_denoise.png")  # b.jpg's result is now an input
+    assert before.items() < contents("out").items()
+
+
+def test_only_what_changed_is_done_again(worked, monkeypatch):
+    def files_done(line=f"{MEDIAN} in"):
+        worked.clear()
+        command(line)
+        return len(worked)
+
+    for seed in range(4):
+        put(f"in/{seed}.png", seed=seed)
+    assert files_done() == 4
+    table = rows()
+    assert (files_done(), rows()) == (0, table)
+    put("in/0.png", seed=9), put("out/1.png"), Path("out/2.png").unlink()
+    assert files_done() == 3
+    shutil.move("in", "moved")
+    assert files_done(f"{MEDIAN} moved") == 0
+    assert_each_row_has_its_own_median(4)
+    selective = "denoise moved --method selective --out out"
+    assert [files_done(selective + more) for more in ("", " -p strength 0.1", " -p strength 0.2")] == [4, 0, 4]
+    monkeypatch.setattr(batch, "_code", lambda: ["another release"])
+    assert files_done(f"{selective} -p strength 0.2") == 4
+
+
+def test_an_interrupted_batch_resumes(worked, monkeypatch):
+    def interrupt_the_third(path, content, write=ledger.write_atomically):
+        if len(contents("out")) == 2:
+            raise KeyboardInterrupt
+        write(path, content)
+
+    for seed in range(5):
+        put(f"in/{seed}.png", seed=seed)
+    with monkeypatch.context() as patch:
+        patch.setattr(ledger, "write_atomically", interrupt_the_third)
+        assert "interrupted after 2 of 5" in command(f"{MEDIAN} in", status=130)
+    assert len(rows()) == 2
+    with Path("out/.cellpulse.jsonl").open("a") as record:
+        record.write('{"task": "den')  # as a power cut would leave it
+    assert "2 already up to date" in command(f"{MEDIAN} in")
+    assert_each_row_has_its_own_median(5)
+
+
+def test_names_stay_text_in_a_spreadsheet():
+    for name in "=1+1.png", "@home, 图像.png":
+        put(name)
+    command(MEDIAN, "=1+1.png", "@home, 图像.png")
+    assert [(row["input"], row["output"]) for row in rows()] == [("'=1+1.png",) * 2, ("'@home, 图像.png",) * 2]
+    assert Path("out/results.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+
+
+def test_contact_sheets_show_each_input_beside_its_result():
+    red = np.tile(np.uint8([200, 0, 0]), (16, 16, 1))
+    for number in range(25):
+        put(f"in/{number}.png", red)
+    command("edges in --method color --out out --contact-sheet")
+    first, second = (read_image(path) for path in sorted(Path("out/sheets").iterdir()))
+    assert [(sheet == red[0, 0]).all(axis=2).sum() / 256**2 for sheet in (first, second)] == [24, 1]
+    assert second[150, 400].tolist() == [0, 0, 0]
+    command("edges in/0.png --method color --out out --contact-sheet")
+    assert len(contents("out/sheets")) == 1
+
+
+def test_small_images_run_side_by_side_and_large_ones_alone(worked, monkeypatch):
+    monkeypatch.setattr(inputs, "_PIXELS_AT_ONCE", 2000)
+    put("in/a.png", np.eye(40, dtype=np.uint8)), put("in/b.png"), put("in/c.png")
+    command(f"{MEDIAN} in --workers 2")
+    assert [thread is threading.current_thread() for thread in worked] == [True, False, False]
+    assert_each_row_has_its_own_median(3)
+
+
+def test_rounds_bound_the_pixels_in_work_and_in_waiting(monkeypatch):
+    sizes = np.random.default_rng(0).choice([10**4, 10**6, 12 * 10**6, 10**8], 500)
+    monkeypatch.setattr(inputs, "pixel_count", int)
+    groups = list(inputs.rounds(sizes, 8))
+    assert sorted(index for group, _ in groups for index in group) == list(range(500))
+    assert {(sizes[group].max(), team) for group, team in groups} == {(10**6, 8), (12 * 10**6, 2), (10**8, 1)}
+    assert max(sizes[group].sum() for group, _ in groups) <= 3 * 10**8
+
+
+def test_jobs_are_drawn_only_a_little_ahead_of_the_workers():
+    drawn, started = [], []
+
+    def lead(number):
+        started.append(number)
+        return len(drawn) - len(started)
+
+    leads = list(parallel.run_jobs(lead, (drawn.append(number) or number for number in range(500)), workers=2))
+    assert len(leads) == 500
+    assert max(leads) <= 16
+
+
+def test_a_cluster_gives_the_same_results(scheduler):
+    from distributed import Client
+
+    for seed in range(8):
+        put(f"in/{seed}.png", seed=seed)
+    Path("in/bad.png").write_text("not an image")
+    line = "segment in --method pso-pcnn -p iterations 2"
+    command(f"{line} --out local --workers 1", status=1)
+    with Client(scheduler, set_as_default=False) as client:
+        before = client.run(lambda dask_worker: dask_worker.state.executed_count)
+        command(f"{line} --out out --scheduler {scheduler}", status=1)
+        after = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert [after[worker] > before[worker] for worker in after] == [True, True]
+    assert contents("out") == contents("local")
+    assert [row | {"seconds": 0} for row in rows()] == [row | {"seconds": 0} for row in rows("local/results.csv")]
+
+
+def test_a_missing_scheduler_is_named(no_scheduler, monkeypatch):
+    monkeypatch.setattr(parallel, "_PATIENCE", 0.2)
+    put("a.png")
+    with pytest.raises(ValueError, match=f"no Dask scheduler answers at {no_scheduler}"):
+        command(f"{MEDIAN} a.png --scheduler {no_scheduler}")
+
+
+def test_help_lists_the_parameters_without_loading_the_numerics():
+    code = "import sys; from cellpulse.run.cli import app; app(['edges', '--help'], standalone_mode=False)"
+    code += "; print(sorted({'numpy', 'numba', 'cv2'} & set(sys.modules)))"
+    output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "g=0.1" in output
+    assert output.endswith("[]\n")
