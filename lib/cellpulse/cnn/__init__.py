@@ -3,6 +3,7 @@
 from cellpulse.cnn.piecewise import ABSOLUTE, LINEAR, SATURATION, SIGN, Piecewise
 from cellpulse.cnn.run import NotSettledError, Run
 from cellpulse.cnn.simulator import derivative, simulate
+from cellpulse.cnn.storage import library
 from cellpulse.cnn.template import Difference, Template
 
 __all__ = [
@@ -16,5 +17,6 @@ __all__ = [
     "Run",
     "Template",
     "derivative",
+    "library",
     "simulate",
 ]

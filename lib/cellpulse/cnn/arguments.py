@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from cellpulse.cnn.grid import Problem
+from cellpulse.cnn.storage import library, pick
 from cellpulse.cnn.template import BOUNDARIES, STARTS, Template, number_or
 
 
@@ -84,11 +85,13 @@ def _start(x0: Any, planes: np.ndarray, template: Template) -> np.ndarray | floa
 
 
 def problem(
-    template: Template, u: ArrayLike, x0: Any, boundary: Any, input_boundary: Any, bias: Any, fixed: Any
+    template: Template | str, u: ArrayLike, x0: Any, boundary: Any, input_boundary: Any, bias: Any, fixed: Any
 ) -> Problem:
     """The network with all that it runs on."""
+    if isinstance(template, str):
+        template = pick(library(), template)
     if not isinstance(template, Template):
-        raise ValueError(f"template must be a Template, such as library()['edges'], not {template!r:.60}")
+        raise ValueError(f"template must be a Template or a name from the library, not {template!r:.60}")
     planes = _channels(_signal(u, "u"), template)
     boundary = template.boundary if boundary is None else number_or(boundary, "boundary", BOUNDARIES)
     if input_boundary is None:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cellpulse.cnn import kernels, tiles
-from cellpulse.cnn.tables import tabulate
+from cellpulse.cnn.tables import Settings, tabulate
 from cellpulse.cnn.template import Template
 from cellpulse.threads import thread_count, thread_map
 
-HALO = 12  # cells that a change may travel in one round, and that a tile therefore borrows from its neighbours
-TILE = (128, 1024)  # rows and bytes in a row: four such planes stay in the second-level cache
-FRONT_TILE = (64, 512)  # for a travelling front, which smaller tiles follow more closely
+# Rows, bytes in a row, and halo: the cells that a change may travel in a round, and that a tile borrows on each side.
+TILE = (128, 2048, 25)  # about fills the second-level cache
+FRONT_TILE = (48, 1024, 10)  # follows a travelling front more closely
 THREAD_WORK = 400_000  # cell-steps that repay the waking of a thread
 
 _BOUNDARIES = {"zero-flux": kernels.ZERO_FLUX, "periodic": kernels.PERIODIC}
@@ -77,7 +77,6 @@ class Grid:
         real = problem.u.dtype.type
         self.net = net = tabulate(problem.template, real)
         stages = 4 if self.method == "rk4" else 1
-        self.round = max(1, HALO // (stages * max(1, *net.reach)))  # the steps of a full round
         self._u, self._bias = _readable(problem.u, real), _readable(problem.bias, real)
         self._held, self._source = _readable(problem.fixed, bool), _readable(problem.x0, real)
         self._constant = real(problem.x0 if isinstance(problem.x0, float) else 0)
@@ -86,12 +85,12 @@ class Grid:
             (_BOUNDARIES[side], real(0)) if isinstance(side, str) else (kernels.FIXED, real(side))
             for side in (problem.boundary, problem.input_boundary)
         ]
-        self._settings = kernels.Settings(stages, real(self.dt), real(self.tolerance), *sides[0], *sides[1])
+        self._settings = Settings(stages, real(self.dt), real(self.tolerance), *sides[0], *sides[1])
 
-        long = self._expected is None or self._expected > 16 * self.round
-        if net.constant_terms and long and problem.u.size > 1 << 14:
+        long = self._expected is None or self._expected > 200
+        if len(net.constant_terms) and long and problem.u.size > 1 << 14:
             self._work_out_drive()
-        self._lay_tiles(FRONT_TILE if long and net.amplifies else TILE)
+        self._lay_tiles(*(FRONT_TILE if long and net.amplifies else TILE))
 
     def _work_out_drive(self) -> None:
         """Replace z, B and the input's differences by the map that they add up to."""
@@ -101,11 +100,12 @@ class Grid:
         drive = Grid(self.problem._replace(template=constant, x0=0.0, fixed=None), steps=0).slopes()
         self._bias, self.net = _readable(drive, float), tabulate(moving, drive.dtype.type)
 
-    def _lay_tiles(self, tile: tuple[int, int]) -> None:
+    def _lay_tiles(self, height: int, row_bytes: int, travel: int) -> None:
         shape, net = self.problem.shape, self.net
+        self.round = max(1, travel // (self._settings.stages * max(1, *net.reach)))  # the steps of a full round
         updates = self.round * self._settings.stages
         halo = [updates * reach + margin for reach, margin in zip(net.reach, net.margin, strict=True)]
-        size = max(tile[0], 2 * halo[0]), max(tile[1] // self._u.itemsize, 2 * halo[1])
+        size = max(height, 2 * halo[0]), max(row_bytes // self._u.itemsize, 2 * halo[1])
         # A halo that wraps round would see the input continue across the seam.
         seam = self.problem.boundary == "periodic" != self.problem.input_boundary and net.reads_input
         self._tiles = tiles.cut(shape, shape if seam else size)
@@ -122,7 +122,7 @@ class Grid:
             images = u, self._bias, self._held, self._source, self._constant, target
             return kernels.advance(self.net, self._settings, *images, jobs, part, parts, steps, slopes, work)
 
-        shares = area * (steps * self._settings.stages + 4) * (1 + len(self.net.terms) // 2) // THREAD_WORK
+        shares = area * (steps * self._settings.stages + 4) * (1 + len(self.net.moving_terms) // 2) // THREAD_WORK
         parts = min(len(jobs), thread_count() * min(1 + shares // 32, 8)) if shares else 1
         seen = run(0) if parts == 1 else reduce(or_, thread_map(run, range(parts)))
         if seen & kernels.BROKEN and not self._buffers:

@@ -5,52 +5,27 @@ one long loop that vectorises. Passes run over whole rows. What they leave in th
 is copied back, so each cell sees the same operations in the same order wherever the windows fall.
 """
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy import ndarray
 
-STATE, OUTPUT, DRIVE, SUM, OTHER_SUM, HELD, START, SLOPES, ARGUMENT, VALUE, INPUT = range(11)  # planes; INPUT is last
+if TYPE_CHECKING:
+    from cellpulse.cnn.tables import Network, Settings
+
+# Planes. The two outputs take turns to be read and written, as do the two sums. Further channels follow INPUT.
+STATE, OUTPUT, OTHER_OUTPUT, DRIVE, SUM, OTHER_SUM, HELD, START, SLOPES, ARGUMENT, VALUE, INPUT = range(12)
 FIXED, ZERO_FLUX, PERIODIC = range(3)
 CHANGING, RESTLESS, CREEPING, BROKEN = 1, 2, 4, 8  # what `advance` has seen; `_finish` defines them
-WIDE, NARROW = 9, 5  # taps of a linear term that one pass adds
+BLOCK, SCATTERED = 9, 5  # one pass adds the 3x3 block around a cell, or so many taps from anywhere
 ALIGN = 16  # cells in the widest vector
 
 # No kernel allocates, so none needs reference counts, which would cost more than a short row does.
 _entry = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 _inner = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-
-
-class Network(NamedTuple):
-    """A template as tables. Every real number has the float type of the run."""
-
-    terms: ndarray  # rows of (neighbour's plane, centre's plane, first tap, last tap + 1, first piece, last piece + 1)
-    constant_terms: int  # so many come first, and read only the input
-    taps: ndarray  # rows of (rows down, columns right)
-    weights: ndarray  # one for each tap
-    pieces: ndarray  # `Piecewise.pieces` of all functions; a term with none is linear
-    output_pieces: int  # so many come first, and are the output function; with none it clips to [low, high]
-    low: Any
-    high: Any
-    z: Any
-    reach: tuple[int, int]  # rows and columns over which cells act on each other
-    margin: tuple[int, int]  # the same, counting the input too
-    reads_states: bool  # whether a term reads a neighbour's state
-    reads_input: bool
-    amplifies: bool  # whether the feedback is strong enough to carry a front across the image
-
-
-class Settings(NamedTuple):
-    """How to run it."""
-
-    stages: int  # 1 for Euler, 4 for Runge-Kutta
-    dt: Any
-    tolerance: Any
-    boundary: int
-    outside: Any
-    input_boundary: int
-    input_outside: Any
 
 
 class Window(NamedTuple):
@@ -125,27 +100,50 @@ def evaluate(pieces: ndarray, arguments: ndarray, values: ndarray) -> None:
 
 
 @_inner
+def _euler(x: float, goal: float, step: tuple[float, float, float]) -> tuple[float, float]:
+    """The state and clipped output after a step of ``dx/dt = goal - x``; `step` is (dt, low, high)."""
+    moved = x + step[0] * (goal - x)
+    return moved, min(max(moved, step[1]), step[2])
+
+
+@_inner
 def _add_taps(
-    total: ndarray, base: ndarray, plane: ndarray, start: int, stride: int, taps: ndarray, w: ndarray
-) -> None:
-    """``total = base + weighted neighbours``, for NARROW or WIDE taps."""
-    last = len(w) - 1
-    p0, w0 = plane[start + taps[0, 0] * stride + taps[0, 1] :], w[0]
-    p1, w1 = plane[start + taps[1, 0] * stride + taps[1, 1] :], w[1]
-    p2, w2 = plane[start + taps[2, 0] * stride + taps[2, 1] :], w[2]
-    p3, w3 = plane[start + taps[3, 0] * stride + taps[3, 1] :], w[3]
-    p4, w4 = plane[start + taps[4, 0] * stride + taps[4, 1] :], w[4]
-    if last < NARROW:
-        for i in range(len(total)):
-            total[i] = base[i] + w0 * p0[i] + w1 * p1[i] + w2 * p2[i] + w3 * p3[i] + w4 * p4[i]
+    total: ndarray, base: ndarray, plane: ndarray, start: int, stride: int, taps: ndarray, w: ndarray,
+    x: ndarray, step: tuple[float, float, float], stepping: bool,
+) -> None:  # fmt: skip
+    """``total = base + weighted neighbours``. If `stepping`, move `x` towards that instead; `total` gets the output."""
+    w0, w1, w2, w3, w4 = w[0], w[1], w[2], w[3], w[4]
+    if len(w) == BLOCK:
+        w5, w6, w7, w8 = w[5], w[6], w[7], w[8]
+        above, level, below = plane[start - stride - 1 :], plane[start - 1 :], plane[start + stride - 1 :]
+
+        def block(i: int) -> float:
+            goal = base[i] + w0 * above[i] + w1 * above[i + 1] + w2 * above[i + 2]
+            goal = goal + w3 * level[i] + w4 * level[i + 1] + w5 * level[i + 2]
+            return goal + w6 * below[i] + w7 * below[i + 1] + w8 * below[i + 2]
+
+        if stepping:  # a branch inside the loop would halve its speed
+            for i in range(len(total)):
+                x[i], total[i] = _euler(x[i], block(i), step)
+        else:
+            for i in range(len(total)):
+                total[i] = block(i)
         return
-    p5, w5 = plane[start + taps[5, 0] * stride + taps[5, 1] :], w[5]
-    p6, w6 = plane[start + taps[6, 0] * stride + taps[6, 1] :], w[6]
-    p7, w7 = plane[start + taps[7, 0] * stride + taps[7, 1] :], w[7]
-    p8, w8 = plane[start + taps[8, 0] * stride + taps[8, 1] :], w[8]
-    for i in range(len(total)):
-        half = base[i] + w0 * p0[i] + w1 * p1[i] + w2 * p2[i] + w3 * p3[i] + w4 * p4[i]
-        total[i] = half + w5 * p5[i] + w6 * p6[i] + w7 * p7[i] + w8 * p8[i]
+    p0 = plane[start + taps[0, 0] * stride + taps[0, 1] :]
+    p1 = plane[start + taps[1, 0] * stride + taps[1, 1] :]
+    p2 = plane[start + taps[2, 0] * stride + taps[2, 1] :]
+    p3 = plane[start + taps[3, 0] * stride + taps[3, 1] :]
+    p4 = plane[start + taps[4, 0] * stride + taps[4, 1] :]
+
+    def scattered(i: int) -> float:
+        return base[i] + w0 * p0[i] + w1 * p1[i] + w2 * p2[i] + w3 * p3[i] + w4 * p4[i]
+
+    if stepping:
+        for i in range(len(total)):
+            x[i], total[i] = _euler(x[i], scattered(i), step)
+    else:
+        for i in range(len(total)):
+            total[i] = scattered(i)
 
 
 @_inner
@@ -164,31 +162,28 @@ def _subtract(work: ndarray, neighbour: int, centre: int, start: int, stop: int,
 
 
 @_inner
-def _add_terms(work: ndarray, net: Network, terms: ndarray, start: int, stop: int, stride: int) -> int:
-    """The plane that holds DRIVE plus `terms`. Two take turns, as a loop in place would not vectorise."""
-    result = DRIVE
+def _add_terms(
+    work: ndarray, net: Network, terms: ndarray, start: int, stop: int, stride: int, output: int,
+    step: tuple[float, float, float], stepping: bool,
+) -> int:  # fmt: skip
+    """The plane that holds DRIVE plus `terms`. If `stepping`, the last term is linear, and takes the step."""
+    result, x = DRIVE, work[STATE, start:stop]
     for t in range(len(terms)):
-        neighbour, centre, first, last = terms[t, 0], terms[t, 1], terms[t, 2], terms[t, 3]
-        pieces = net.pieces[terms[t, 4] : terms[t, 5]]
-        base, result = work[result, start:stop], OTHER_SUM if result == SUM else SUM
+        neighbour = output if terms[t, 0] == OUTPUT else terms[t, 0]
+        centre = output if terms[t, 1] == OUTPUT else terms[t, 1]
+        taps, weights = net.taps[terms[t, 2] : terms[t, 3]], net.weights[terms[t, 2] : terms[t, 3]]
+        base, last = work[result, start:stop], stepping and t == len(terms) - 1
+        result = OUTPUT + OTHER_OUTPUT - output if last else OTHER_SUM if result == SUM else SUM
         total = work[result, start:stop]
-        if len(pieces) == 0:
-            _add_taps(total, base, work[neighbour], start, stride, net.taps[first:last], net.weights[first:last])
+        if len(taps) > 1:
+            _add_taps(total, base, work[neighbour], start, stride, taps, weights, x, step, last)
         else:
-            _subtract(work, neighbour, centre, start, stop, net.taps[first, 0] * stride + net.taps[first, 1])
-            values, weight = work[VALUE, start:stop], net.weights[first]
-            evaluate(pieces, work[ARGUMENT, start:stop], values)
+            _subtract(work, neighbour, centre, start, stop, taps[0, 0] * stride + taps[0, 1])
+            values, weight = work[VALUE, start:stop], weights[0]
+            evaluate(net.pieces[terms[t, 4] : terms[t, 5]], work[ARGUMENT, start:stop], values)
             for i in range(len(total)):
                 total[i] = base[i] + weight * values[i]
     return result
-
-
-@_inner
-def _euler(x: ndarray, y: ndarray, goal: ndarray, dt: float, low: float, high: float) -> None:
-    """One step of ``dx/dt = goal - x``."""
-    for i in range(len(goal)):
-        moved = x[i] + dt * (goal[i] - x[i])
-        x[i], y[i] = moved, min(max(moved, low), high)
 
 
 @_inner
@@ -270,6 +265,7 @@ def advance(
     """
     height, width = target.shape
     zero, updates, seen = work.dtype.type(0), steps * run.stages, 0
+    step, fused = (run.dt, net.low, net.high), net.ends_linear and run.stages == 1 and len(held) == 0
     for j in range(part, len(jobs), parts):
         job, stale = jobs[j, 0], jobs[j, 1]
         _catch_up(source, target, job, stale)
@@ -288,37 +284,41 @@ def advance(
         if len(held):
             _load(work[HELD], held, window, run.boundary, zero)
 
-        start, stop = stride, _at(window, window.bottom, window.left)
+        start, stop, output = stride, _at(window, window.bottom, window.left), np.int64(OUTPUT)
         for update in range(updates + 1):
-            x, y = work[STATE, start:stop], work[OUTPUT, start:stop]
+            x, y = work[STATE, start:stop], work[output, start:stop]
             if net.output_pieces:
                 evaluate(net.pieces[: net.output_pieces], x, y)
             elif update == 0 or run.stages > 1:
                 for i in range(len(x)):
                     y[i] = min(max(x[i], net.low), net.high)
-            for plane in range(STATE if net.reads_states else OUTPUT, OUTPUT + 1):
-                _surround(work[plane], window, field, run.boundary, run.outside)
+            for plane in range(1 + net.reads_states):
+                _surround(work[STATE if plane else output], window, field, run.boundary, run.outside)
 
             halo = (updates - update) * net.reach[0]  # the rows that still matter
             start = _at(window, max(job[0] - halo, field.top), window.left)
             stop = _at(window, min(job[1] + halo, field.bottom), window.left)
-            x, y = work[STATE, start:stop], work[OUTPUT, start:stop]
             if update == 0:
-                drive = work[DRIVE, start:stop]
-                total = work[_add_terms(work, net, net.terms[: net.constant_terms], start, stop, stride), start:stop]
+                plane = _add_terms(work, net, net.constant_terms, start, stop, stride, output, step, np.bool_(False))
+                drive, total = work[DRIVE, start:stop], work[plane, start:stop]
                 for i in range(len(drive)):
-                    drive[i] = (total[i] if net.constant_terms else drive[i]) + net.z
-            goal = work[_add_terms(work, net, net.terms[net.constant_terms :], start, stop, stride), start:stop]
+                    drive[i] = (drive[i] if plane == DRIVE else total[i]) + net.z
+            stepping = fused and update < updates
+            plane = _add_terms(work, net, net.moving_terms, start, stop, stride, output, step, stepping)
+            output = OUTPUT + OTHER_OUTPUT - output
+            if stepping:
+                continue
+            x, y, goal = work[STATE, start:stop], work[output, start:stop], work[plane, start:stop]
             if len(held):
                 holds = work[HELD, start:stop]
                 for i in range(len(goal)):
                     here, free = x[i], goal[i]
                     goal[i] = here if holds[i] else free
-
             if update == updates:
                 seen |= _finish(work[STATE], goal, work[VALUE], window, net, run, job, target, slopes)
             elif run.stages == 1:
-                _euler(x, y, goal, run.dt, net.low, net.high)
+                for i in range(len(goal)):
+                    x[i], y[i] = _euler(x[i], goal[i], step)
             else:
                 _runge_kutta(x, work[START, start:stop], work[SLOPES, start:stop], goal, run.dt, update % 4)
     return seen

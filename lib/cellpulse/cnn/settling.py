@@ -25,7 +25,7 @@ def _dying_out(grid: Grid, real: type[np.floating]) -> bool:
     A small ``dx/dt`` is not enough: it is also small beside an unstable equilibrium, and in slow diffusion. So look a
     little ahead, and extrapolate. Motion at the rounding error of `real` need only not grow.
     """
-    if not grid.seen & CREEPING:
+    if grid.net.contracts or not grid.seen & CREEPING:
         return True
     steps = min(math.ceil(1 / grid.dt), 64)
     ahead = Grid(grid.restarted(grid.state.dtype.type), grid.dt, grid.method, grid.tolerance, steps)
@@ -82,11 +82,12 @@ def settle(grid: Grid, max_time: float | None) -> str:
     last_step = math.ceil(min(max_time / grid.dt, 1e18))
     # Pulses may cross the image one after another before it settles, so no swing counts until they have had time to.
     next_watch = math.ceil(min((100 + 2 * (height + width) if coupled else 10) / grid.dt, 1e18))
-    next_look, watch = 0, None
+    next_look, watch, short = 0, None, False
 
     while True:
+        short = not short
         # Rounds lengthen with the run, and vary so that no period hides between them.
-        steps = min(max(grid.steps // 8, math.ceil(1 / grid.dt)), grid.round - grid.steps % 2 * (grid.round > 1))
+        steps = min(max(grid.steps // 8, math.ceil(1 / grid.dt)), max(1, grid.round - short))
         grid.advance(min(steps, last_step - grid.steps))
         single = grid.state.dtype == np.float32
         if grid.seen & BROKEN:

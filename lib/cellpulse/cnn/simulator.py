@@ -14,7 +14,7 @@ from cellpulse.cnn.template import Template
 
 
 def simulate(
-    template: Template,
+    template: Template | str,
     u: ArrayLike,
     *,
     x0: ArrayLike | str | None = None,
@@ -35,7 +35,8 @@ def simulate(
 
     Parameters
     ----------
-    template : Template
+    template : Template or str
+        The network, or its name in the `library`.
     u : array_like, shape (H, W) or (H, W, channels)
         The input, usually in [-1, 1]. Booleans are read as True = +1 and False = -1. The run is in float32 if `u` is,
         and otherwise in float64. A colour input can only be read by differences between input pixels.
@@ -85,6 +86,7 @@ def simulate(
     [[1.0, 2.0, 1.0]]
     """
     problem = arguments.problem(template, u, x0, boundary, input_boundary, bias, fixed)
+    template = problem.template
     default_tolerance = 1e-5 if problem.u.dtype == np.float32 else 1e-9
     tolerance = default_tolerance if tolerance is None else arguments.positive(tolerance, "tolerance")
     step = safe_step(template) if dt is None else arguments.positive(dt, "dt")
@@ -138,7 +140,7 @@ def _record(
 
 
 def derivative(
-    template: Template,
+    template: Template | str,
     u: ArrayLike,
     x: ArrayLike,
     *,

@@ -1,24 +1,77 @@
 """Turn a template into the kernels' tables, and find the step that is safe for it."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellpulse.cnn import kernels
-from cellpulse.cnn.kernels import NARROW, WIDE, Network
+from cellpulse.cnn.kernels import SCATTERED
 from cellpulse.cnn.template import Template
+
+Tap = tuple[int, int, float]  # rows down, columns right, weight
 
 _PLANES = {"input": kernels.INPUT, "state": kernels.STATE, "output": kernels.OUTPUT}
 
 
-def _taps(matrix: NDArray[np.float64]) -> list[tuple[int, int, float]]:
-    """``(rows down, columns right, weight)`` of the neighbours that count."""
+class Network(NamedTuple):
+    """A template as tables. Every real number has the float type of the run."""
+
+    # A term is a row of (neighbour's plane, centre's plane, first tap, last tap + 1, first piece, last piece + 1).
+    # It is linear, with BLOCK or SCATTERED taps, or a function of one difference.
+    constant_terms: np.ndarray  # those that read only the input
+    moving_terms: np.ndarray
+    ends_linear: bool  # whether the last moving term is linear
+    taps: np.ndarray  # rows of (rows down, columns right)
+    weights: np.ndarray  # one for each tap
+    pieces: np.ndarray  # `Piecewise.pieces` of all functions
+    output_pieces: int  # so many come first, and are the output function; with none it clips to [low, high]
+    low: Any
+    high: Any
+    z: Any
+    reach: tuple[int, int]  # rows and columns over which cells act on each other
+    margin: tuple[int, int]  # the same, counting the input too
+    reads_states: bool  # whether a term reads a neighbour's state
+    reads_input: bool
+    contracts: bool  # whether the feedback is so weak that all motion dies out quickly
+    amplifies: bool  # whether it is strong enough to carry a front across the image
+
+
+class Settings(NamedTuple):
+    """How to run it."""
+
+    stages: int  # 1 for Euler, 4 for Runge-Kutta
+    dt: Any
+    tolerance: Any
+    boundary: int
+    outside: Any
+    input_boundary: int
+    input_outside: Any
+
+
+def _taps(matrix: NDArray[np.float64]) -> list[Tap]:
+    """The neighbours that count."""
     above, before = matrix.shape[0] // 2, matrix.shape[1] // 2
     return [(i - above, j - before, w) for i, row in enumerate(matrix.tolist()) for j, w in enumerate(row) if w]
 
 
-def _reach(taps: list[tuple[int, int, float]]) -> tuple[int, int]:
+def _passes(matrix: NDArray[np.float64]) -> Iterator[list[Tap]]:
+    """The taps in groups that one pass can add, filled up with zero weights."""
+    taps = _taps(matrix)
+    near = {(down, right): w for down, right, w in taps if max(abs(down), abs(right)) <= 1}
+    if len(near) <= SCATTERED:
+        near = {}
+    taps = [tap for tap in taps if tap[:2] not in near]
+    for first in range(0, len(taps), SCATTERED):
+        yield (taps[first : first + SCATTERED] + [(0, 0, 0.0)] * SCATTERED)[:SCATTERED]
+    if near:
+        yield [(*place, near.get(place, 0.0)) for place in product((-1, 0, 1), (-1, 0, 1))]
+
+
+def _reach(taps: list[Tap]) -> tuple[int, int]:
     return max((abs(tap[0]) for tap in taps), default=0), max((abs(tap[1]) for tap in taps), default=0)
 
 
@@ -28,32 +81,30 @@ def tabulate(template: Template, real: type[np.floating]) -> Network:
     pieces = [] if template.output.rails else template.output.pieces.tolist()
     output_pieces = len(pieces)
     terms: list[tuple[int, ...]] = []
-    taps: list[tuple[int, int, float]] = []
+    taps: list[Tap] = []
 
-    def add(neighbour: str, centre: str, group: list[tuple[int, int, float]], first_piece: int) -> None:
+    def add(neighbour: str, centre: str, group: list[Tap], first_piece: int) -> None:
         terms.append((_PLANES[neighbour], _PLANES[centre], len(taps), len(taps) + len(group), first_piece, len(pieces)))
         taps.extend(group)
 
     for signal, matrix in (("input", template.B), ("output", template.A)):
-        linear = _taps(matrix)
-        for first in range(0, len(linear), WIDE):
-            group = linear[first : first + WIDE]
-            padding = (NARROW if len(group) <= NARROW else WIDE) - len(group)
-            add(signal, signal, group + [(0, 0, 0.0)] * padding, len(pieces))
+        split = len(terms)
         for term in template.differences:
             if term.constant == (signal == "input"):
                 first_piece = len(pieces)
                 pieces += term.function.pieces.tolist()
                 for tap in _taps(term.weights):
                     add(term.neighbour, term.centre, [tap], first_piece)
-        if signal == "input":
-            constant_terms = len(terms)
+        for group in _passes(matrix):
+            add(signal, signal, group, len(pieces))
 
     coupling = [tap for term in terms if term[0] != kernels.INPUT for tap in taps[term[2] : term[3]]]
+    linear = all(term.constant for term in template.differences) and not template.output.jumps
     low, high = template.output.rails or (-np.inf, np.inf)
     return Network(
-        terms=np.array(terms, np.int64).reshape(-1, 6),
-        constant_terms=constant_terms,
+        constant_terms=np.array(terms[:split], np.int64).reshape(-1, 6),
+        moving_terms=np.array(terms[split:], np.int64).reshape(-1, 6),
+        ends_linear=bool(template.A.any()),
         taps=np.array([tap[:2] for tap in taps], np.int64).reshape(-1, 2),
         weights=np.array([tap[2] for tap in taps], real),
         pieces=np.array(pieces, real).reshape(-1, 4),
@@ -65,7 +116,8 @@ def tabulate(template: Template, real: type[np.floating]) -> Network:
         margin=_reach(taps),
         reads_states=any(term[0] == kernels.STATE for term in terms),
         reads_input=any(kernels.INPUT in term[:2] for term in terms),
-        amplifies=bool(np.abs(template.A).sum() > 1 and template.A.max() > 1),
+        contracts=linear and bool(np.abs(template.A).sum() * template.output.steepest <= 0.9),
+        amplifies=bool(template.A.max() > 1),
     )
 
 

@@ -198,3 +198,8 @@ class Template(_Record):
         from cellpulse.cnn.storage import load
 
         return load(path, name)
+
+    def _repr_html_(self) -> str:
+        from cellpulse.cnn.display import as_html
+
+        return as_html(self)
