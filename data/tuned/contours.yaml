@@ -1,14 +1,15 @@
-# Tuned on PROVISIONAL, not by the command below.
+# Tuned on the 200 images of BSDS500's train split, and generated shapes.
 # Written by: python -m benchmarks.quality tune contours DATA_DIR
-contrast: [3.019, -2.289, 1.631, -2.42]
-grain: [1.209, -1.64, -0.03143, 0.9265]
-coherence: [0.3906, 0.6998, 0.06959, -0.5698]
-saturation: [-1.905, 0.1296, 0.4383, 0.4486]
-lightness_step: [-0.3122, 0.2324, -0.0009679, 0.03716]
-colour_step: [-0.1628, 0.4976, 0.2874, 0.2261]
-grain_step: [0.2382, 0.324, 0.1517, -0.001102]
-contrast_step: [0.003476, 0.06308, 0.1795, 0.25]
-orientation_step: [0.1589, 0.4428, 0.1534, -0.1217]
-bias: 5.096
-threshold: 0.6
-beta: 1.7
+contrast: [2.584, -0.8273, 0.01065, -1.92]  # weights, finest scale first, of the local colour gradient; its coarse scales are the inhibiting surround
+grain: [1.245, -1.635, 0.3809, 0.262]  # weights, finest scale first, of the amount of fine texture
+coherence: [0.8695, 0.7444, 0.5139, -1.197]  # weights, finest scale first, of how parallel the gradients are
+saturation: [-0.9923, -0.415, 0.1441, 0.4633]  # weights, finest scale first, of the distance from grey
+lightness_step: [-0.4026, 0.3702, 0.08982, 0.3093]  # weights, finest scale first, of the gradient of lightness
+colour_step: [0.038, 0.284, 0.1496, 0.2852]  # weights, finest scale first, of the gradient of the two colour channels
+grain_step: [0.107, 0.1401, 0.04774, -0.5061]  # weights, finest scale first, of the gradient of fine texture
+contrast_step: [0.001475, 0.1952, 0.3431, 0.3769]  # weights, finest scale first, of the gradient of coarser texture
+orientation_step: [0.09653, 0.3462, 0.3294, -0.2423]  # weights, finest scale first, of the gradient of the texture's direction
+bias: 3.608  # added to the log odds
+grey_bias: 1.141  # added too, for a picture without colour
+threshold: 0.3675  # the odds at which a neuron fires by itself
+beta: 2.084  # linking strength

@@ -36,17 +36,19 @@ _ACROSS, _DOWN = cnn.Template(B=_SOBEL), cnn.Template(B=_SOBEL.T)
 _DETAIL = cnn.Template(B=np.array([[-1, -2, -1], [-2, 12, -2], [-1, -2, -1]]) / 16)
 _XYZ = np.array([[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0178, 0.1095, 0.8727]])  # sRGB over its white
 _FAINTEST = 0.003  # the gradient of a step of 2% of the range
+_NOISE = 0.3  # white noise seldom makes a gradient above this share of its fine detail
 
 
 class Picture(NamedTuple):
-    """An image as 12-bit levels, padded to whole blocks, and the lightness in [0, 1] that each level stands for."""
+    """An image without its gain, offset and type."""
 
-    levels: np.ndarray
-    tones: np.ndarray
+    levels: np.ndarray  # 12-bit, padded to whole blocks
+    tones: np.ndarray  # the value in [0, 1] that each level stands for
+    greyness: float  # 1 for a picture of one hue and saturation, near 0 for an ordinary colour photograph
 
 
 def normalise(image: np.ndarray) -> Picture:
-    """Remove gain, offset and type. Black and white are the extremes of 4x4 means, which a hot pixel hardly moves."""
+    """Stretch `image` between the extremes of its 4x4 means, which a hot pixel hardly moves."""
     image = without_false_colour(image)
     least, span = float(image.min()), float(image.max()) - float(image.min())
     height, width = image.shape[:2]
@@ -65,17 +67,20 @@ def normalise(image: np.ndarray) -> Picture:
 
     extremes = np.array(thread_map(convert, range(0, height, 4 * BLOCK)))
     black, white = extremes.min(), extremes.max()
-    return Picture(levels, np.clip((np.arange(_TOP + 1) - black) / max(white - black, 1), 0, 1).astype(np.float32))
+    tones = np.clip((np.arange(_TOP + 1) - black) / max(white - black, 1), 0, 1).astype(np.float32)
+    stride = max(1, math.isqrt(height * width) // 100)
+    variety = sum(float(channel.std()) for channel in _opponents(levels[::stride, ::stride], tones)[1:])
+    return Picture(levels, tones, 1 / (1 + (variety / 0.02) ** 2))
 
 
-def _opponents(picture: Picture) -> list[np.ndarray]:
-    """Lightness, and for a colour picture the red-green and yellow-blue channels, after CIELAB's a* and b*."""
-    shown = picture.tones.take(picture.levels)
+def _opponents(levels: np.ndarray, tones: np.ndarray) -> list[np.ndarray]:
+    """Lightness, and for a colour picture the red-green and yellow-blue channels: about a* and b* over 50."""
+    shown = tones.take(levels)
     if shown.ndim == 2:
         return [shown]
     red, green, blue = cv2.split(shown)
     lightness = 0.299 * red + 0.587 * green + 0.114 * blue
-    red, green, blue = red * red, green * green, blue * blue
+    red, green, blue = red * red, green * green, blue * blue  # nearly linear light
     x, y, z = (np.cbrt(r * red + g * green + b * blue + 0.005) for r, g, b in _XYZ.tolist())
     return [lightness, 10 * (x - y), 4 * (y - z)]
 
@@ -102,36 +107,40 @@ def _length(pair: list[np.ndarray]) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _crests(contrast: np.ndarray, cosine: np.ndarray, sine: np.ndarray, crest: np.ndarray) -> None:
-    """Mark the cells whose contrast peaks along the gradient, and falls by 3% within four cells on both sides."""
-    height, width = contrast.shape
-    for row in range(height):
-        for column in range(width):
-            here = contrast[row, column]
+def _sample(field: np.ndarray, row: int, column: int, down: float, across: float) -> float:
+    """`field` at an offset from a cell, interpolated along the one axis on which the offset is not whole."""
+    height, width = field.shape
+    top, left = math.floor(down), math.floor(across)
+    first = field[min(max(row + top, 0), height - 1), min(max(column + left, 0), width - 1)]
+    second = field[min(max(row + math.ceil(down), 0), height - 1), min(max(column + math.ceil(across), 0), width - 1)]
+    return first + (down - top + across - left) * (second - first)
+
+
+@njit(cache=True, nogil=True)
+def _mark_crests(contrast: np.ndarray, cosine: np.ndarray, sine: np.ndarray, crests: np.ndarray) -> None:
+    """Mark the cells whose contrast peaks along the gradient.
+
+    It must also fall by 3% within four cells on both sides, which the rounding errors on a ramp do not.
+    """
+    for row in range(contrast.shape[0]):
+        for column in range(contrast.shape[1]):
+            here, c, s = contrast[row, column], cosine[row, column], sine[row, column]
             if here < _FAINTEST:
                 continue
-            c, s = cosine[row, column], sine[row, column]
-            tilt = s / (math.sqrt(c * c + s * s) + abs(c) + 1e-30)  # the tangent of the angle to the nearer axis
-            down, across = (0, 1) if c >= 0 else (1, 0)
-            turn = 1 if tilt >= 0 else -1
-            peak = True
+            tilt = s / (math.sqrt(c * c + s * s) + abs(c) + 1e-30)  # tangent of the angle to the nearer axis
+            down, across = (tilt, 1.0) if c >= 0 else (1.0, tilt)
             for side in (-1, 1):
-                for distance in range(1, 5):
-                    whole, part = int(abs(tilt) * distance), abs(tilt) * distance % 1
-                    y, x = row + side * (distance * down + whole * turn * across), column + side * (distance * across + whole * turn * down)
-                    near = contrast[min(max(y, 0), height - 1), min(max(x, 0), width - 1)]
-                    y, x = y + side * turn * across, x + side * turn * down
-                    far = contrast[min(max(y, 0), height - 1), min(max(x, 0), width - 1)]
-                    ratio = (near + part * (far - near)) / here
-                    if distance == 1 and ratio > 1 + side * 1e-3:  # of two equal cells, always the first
-                        peak = False
-                    if ratio < 0.97 or not peak:
-                        break
-                else:
-                    peak = False
-                if not peak:
+                level = _sample(contrast, row, column, side * down, side * across)
+                if level > here * (1 + side * 1e-3):  # of two equal cells the first wins, whatever the rounding
                     break
-            crest[row, column] = peak
+                distance = 1
+                while level > 0.97 * here and distance < 4:
+                    distance += 1
+                    level = _sample(contrast, row, column, side * distance * down, side * distance * across)
+                if level > 0.97 * here:
+                    break
+            else:
+                crests[row, column] = True
 
 
 def perceive(picture: Picture, *, coupled: bool = True) -> tuple[np.ndarray, Iterator[dict[str, np.ndarray]]]:
@@ -140,11 +149,13 @@ def perceive(picture: Picture, *, coupled: bool = True) -> tuple[np.ndarray, Ite
     def spread(field: np.ndarray, sigma: float) -> np.ndarray:
         return diffuse(field, sigma) if coupled else field
 
-    lightness, *colour = _opponents(picture)
+    lightness, *colour = _opponents(picture.levels, picture.tones)
     energy, cosine, sine = _tensor([spread(lightness, 1.87), *(spread(channel, 2.12) for channel in colour)])
     contrast = np.sqrt(energy)
-    crest = np.zeros(contrast.shape, bool)
-    _crests(contrast, cosine, sine, crest)
+    crests = np.zeros(contrast.shape, bool)
+    _mark_crests(contrast, cosine, sine, crests)
+    detail = abs(respond(_DETAIL, lightness))
+    crests &= contrast > _NOISE * spread(detail, 1.87)
 
     fine_energy, *fine_direction = _tensor([spread(lightness, 0.7)])
     local_energy = spread(fine_energy, 1) + 1e-4
@@ -154,7 +165,7 @@ def perceive(picture: Picture, *, coupled: bool = True) -> tuple[np.ndarray, Ite
         "contrast": [contrast],
         "log_contrast": [np.log(contrast + 0.003)],
         "direction": [part / (contrast + 0.001) for part in (cosine, sine)],
-        "grain": [np.log(spread(abs(respond(_DETAIL, lightness)), 0.7) + 0.002)],
+        "grain": [np.log(spread(detail, 0.7) + 0.002)],
         "orientation": [part / local_energy for part in fine_direction],
     }
 
@@ -163,7 +174,7 @@ def perceive(picture: Picture, *, coupled: bool = True) -> tuple[np.ndarray, Ite
             layers = {name: [spread(shrink(field, 2), 1) for field in fields] for name, fields in layers.items()}
             yield _cues(**layers)
 
-    return crest, scales(layers)
+    return crests, scales(layers)
 
 
 def _cues(**layers: list[np.ndarray]) -> dict[str, np.ndarray]:

@@ -1,6 +1,8 @@
 """The outlines of objects: cellular networks weigh the evidence, and a pulse-coupled one links it into lines."""
 
+from collections.abc import Mapping
 from numbers import Integral
+from typing import Any
 
 import cv2
 import numpy as np
@@ -8,42 +10,76 @@ import numpy as np
 from cellpulse import pcnn
 from cellpulse.cnn.template import number_or
 from cellpulse.images.thinning import thin
-from cellpulse.methods._cues import BLOCK, CUES, Picture, combine, normalise, perceive
+from cellpulse.methods._cues import BLOCK, CUES, combine, normalise, perceive
 from cellpulse.methods._support import in_tiles, tuned
 
-_REACH = 9 * BLOCK  # no pixel further away than this changes a cell's odds
+GAP = 5
+
+_TILE = 1536
+_REACH = 8 * BLOCK  # no pixel further away than this changes a cell's odds
 _DIRECTIONS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, -1), (-1, 1)])
 
 
-def contours(image: np.ndarray, *, sensitivity: float = 1.0, gap: int = 5) -> np.ndarray:
+def contours(image: np.ndarray, *, sensitivity: float = 1.0, gap: int = GAP) -> np.ndarray:
     """Find the boundaries that a person would draw, and leave out texture.
+
+    Cellular networks diffuse lightness and colour, and the crests of their joint gradient are the candidates. More
+    networks spread contrast, colour and texture over four scales; a weighted sum of nine cues from each gives every
+    candidate its odds, which a busy surround lowers. In a pulse-coupled network the likely candidates fire, and
+    capture the less likely ones along their lines.
+
+    Its scales are fixed, and suit edges that are blurred over no more than a few pixels: reduce a large, soft
+    photograph first. A fine repeated pattern counts as texture, a thin line gets an outline on each side, corners are
+    rounded by a pixel or two, and in photographs outlines need not close.
 
     Parameters
     ----------
-    image : (H, W) or (H, W, 3) array
+    image : ndarray, shape (H, W) or (H, W, 3)
+        Finite grey or RGB values at any gain.
+    sensitivity : float
+        In [0.1, 10]; it multiplies the odds. Above 1, fainter boundaries and more texture are found.
+    gap : int
+        A line that ends within this many pixels of another, up to 20, is carried on to it.
+
+    Returns
+    -------
+    ndarray of bool, shape (H, W)
+        Lines one pixel wide.
+
+    Examples
+    --------
+    >>> step = np.zeros((32, 32))
+    >>> step[:, 16:] = 0.1
+    >>> contours(step)[10].nonzero()[0]
+    array([15])
     """
     if not 0.1 <= number_or(sensitivity, "sensitivity") <= 10:
         raise ValueError(f"sensitivity must be in [0.1, 10], not {sensitivity:g}")
     if isinstance(gap, bool) or not isinstance(gap, Integral) or not 0 <= gap <= 20:
         raise ValueError(f"gap must be a whole number of pixels from 0 to 20, not {gap!r}")
+    if min(image.shape[:2]) < 3:
+        return np.zeros(image.shape[:2], bool)
     values = tuned("contours")
-    return trace(odds(image), values["threshold"] / sensitivity, values["beta"], gap)
+    return trace(odds(image, values), values["threshold"] / sensitivity, values["beta"], gap)
 
 
-def odds(image: np.ndarray) -> np.ndarray:
-    """(H, W) float32: on the crests of the colour gradient, the odds of a true boundary; elsewhere 0."""
-    values = tuned("contours")
-    levels, tones = normalise(image)
+def odds(image: np.ndarray, weights: Mapping[str, Any], *, coupled: bool = True) -> np.ndarray:
+    """(H, W) float32: on the crests of the colour gradient, the odds of a true boundary; elsewhere 0.
+
+    `weights` is laid out like ``tuned("contours")``. If not `coupled`, no cell passes its state to another.
+    """
+    picture = normalise(image)
+    bias = weights["bias"] + weights["grey_bias"] * picture.greyness
 
     def weigh(tile: np.ndarray) -> np.ndarray:
-        crests, scales = perceive(Picture(tile, tones))
-        votes = [sum(values[name][scale] * cues[name] for name in CUES) for scale, cues in enumerate(scales)]
-        return np.exp(combine(votes) + values["bias"]) * crests
+        crests, scales = perceive(picture._replace(levels=tile), coupled=coupled)
+        votes = [sum(weights[name][scale] * cues[name] for name in CUES) for scale, cues in enumerate(scales)]
+        return np.exp(combine(votes) + bias) * crests
 
-    return in_tiles(weigh, levels, _REACH, side=1536, align=BLOCK)[: image.shape[0], : image.shape[1]]
+    return in_tiles(weigh, picture.levels, _REACH, side=_TILE, align=BLOCK)[: image.shape[0], : image.shape[1]]
 
 
-def trace(stimulus: np.ndarray, threshold: float, beta: float, gap: int = 5) -> np.ndarray:
+def trace(stimulus: np.ndarray, threshold: float, beta: float, gap: int = GAP) -> np.ndarray:
     """Fire the cells above `threshold`, let linking of strength `beta` follow their lines, and join loose ends."""
     lines = thin(pcnn.grow(stimulus, threshold, beta=beta, unit_linking=True))
     return thin(_bridged(lines, gap)) if gap else lines
