@@ -1,7 +1,6 @@
 """A network in motion: its state, and the rounds of steps that the threads take on its tiles."""
 
 import threading
-from dataclasses import replace
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -75,7 +74,7 @@ class Grid:
     def _prepare(self, problem: Problem) -> None:
         self.problem = problem
         real = problem.u.dtype.type
-        self.net = net = tabulate(problem.template, real)
+        self.net = net = tabulate(problem.template, problem.u.dtype)
         stages = 4 if self.method == "rk4" else 1
         self._u, self._bias = _readable(problem.u, real), _readable(problem.bias, real)
         self._held, self._source = _readable(problem.fixed, bool), _readable(problem.x0, real)
@@ -94,11 +93,11 @@ class Grid:
 
     def _work_out_drive(self) -> None:
         """Replace z, B and the input's differences by the map that they add up to."""
-        template = self.problem.template
-        constant = replace(template, A=0, differences=[term for term in template.differences if term.constant])
-        moving = replace(template, B=0, z=0, differences=[term for term in template.differences if not term.constant])
+        template, terms = self.problem.template, self.problem.template.differences
+        constant = Template(B=template.B, z=template.z, differences=filter(lambda term: term.constant, terms))
+        moving = Template(template.A, output=template.output, differences=filter(lambda term: not term.constant, terms))
         drive = Grid(self.problem._replace(template=constant, x0=0.0, fixed=None), steps=0).slopes()
-        self._bias, self.net = _readable(drive, float), tabulate(moving, drive.dtype.type)
+        self._bias, self.net = _readable(drive, float), tabulate(moving, drive.dtype)
 
     def _lay_tiles(self, height: int, row_bytes: int, travel: int) -> None:
         shape, net = self.problem.shape, self.net
@@ -165,10 +164,8 @@ class Grid:
 
     def restarted(self, real: type[np.floating]) -> Problem:
         """The problem that starts from the present state, in the float type `real`."""
-        u, x0, bias = (
-            None if a is None else a.astype(real, copy=False) for a in (self._u, self.state, self.problem.bias)
-        )
-        return self.problem._replace(u=u, x0=x0, bias=bias)
+        u, x0, bias = self._u.astype(real, copy=False), self.state.astype(real, copy=False), self.problem.bias
+        return self.problem._replace(u=u, x0=x0, bias=None if bias is None else bias.astype(real, copy=False))
 
     def widen(self) -> None:
         """Go on in float64."""

@@ -44,7 +44,8 @@ def _function(entry: Any) -> Piecewise:
 
 def _difference(entry: Any) -> Difference:
     values = _fields(entry, Difference, ("weights", "function"))
-    return Difference(**values | {"function": _function(values["function"])})
+    values["function"] = _function(values["function"])
+    return Difference(**values)
 
 
 def _template(entry: Any) -> Template:

@@ -76,8 +76,9 @@ def _reach(taps: list[Tap]) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=256)
-def tabulate(template: Template, real: type[np.floating]) -> Network:
+def tabulate(template: Template, dtype: np.dtype) -> Network:
     """The template's terms, cut into the passes that the kernels make."""
+    real = dtype.type
     pieces = [] if template.output.rails else template.output.pieces.tolist()
     output_pieces = len(pieces)
     terms: list[tuple[int, ...]] = []

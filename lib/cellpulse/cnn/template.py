@@ -22,6 +22,8 @@ def number_or(value: Any, name: str, words: tuple[str, ...] = ()) -> Any:
     """`value` as a finite float, or unchanged if it is one of `words`."""
     if isinstance(value, str) and value in words:
         return value
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value.item()
     if isinstance(value, float | Real) and not isinstance(value, bool) and math.isfinite(value):
         return float(value)
     shown = f"an array of shape {value.shape}" if isinstance(value, np.ndarray) else f"{value!r:.60}"
@@ -173,6 +175,8 @@ class Template(_Record):
             raise ValueError("differences must be a list of Difference terms")
         if not isinstance(output, Piecewise):
             raise ValueError(f"output must be a Piecewise, not {output!r}")
+        if isinstance(z, np.ndarray) and z.ndim:
+            raise ValueError("z must be one number; give a map to simulate, as bias")
         self._fill(
             A=_matrix(A, "A"),
             B=_matrix(B, "B"),

@@ -1,0 +1,105 @@
+"""Runs until settled: nothing slow is cut short, and nothing restless passes for a result."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from cellpulse import cnn
+from cellpulse.cnn import Difference, NotSettledError, Piecewise, Template, simulate
+
+both_types = pytest.mark.parametrize("real", [np.float32, np.float64])
+NOISE = np.random.default_rng(0).uniform(-1, 1, (12, 15))
+HEAT = Template([[0, 0.25, 0], [0.25, 0, 0.25], [0, 0.25, 0]], output=cnn.LINEAR)
+
+
+@both_types
+def test_the_result_and_its_time_do_not_depend_on_the_step(real):
+    picture = NOISE > 0
+    runs = [simulate("fill-holes", np.where(picture, 1, -1).astype(real), dt=dt) for dt in (0.2, 0.03, 0.001)]
+    for run in runs:
+        assert run.converged and run.state.dtype == real
+        assert np.array_equal(run.output > 0, ndimage.binary_fill_holes(picture))
+        assert run.time == pytest.approx(runs[-1].time, rel=0.2)
+
+
+@both_types
+def test_a_wave_is_followed_to_the_end_of_a_maze(real):
+    maze = -np.ones((101, 101), real)
+    maze[::2] = maze[1::4, -1] = maze[3::4, 0] = 1
+    marker = np.zeros(maze.shape, bool)
+    marker[0, 0] = True
+    run = simulate("recall", maze, x0=marker)
+    assert np.array_equal(run.output, maze) and run.time > 5000
+
+
+def test_pulses_that_turn_a_cell_many_times_are_no_oscillation():
+    stripes = (np.arange(600) % 4 == 0)[None]
+    assert np.array_equal(
+        simulate("count-runs-in-rows", stripes).output[0] > 0, np.r_[[False] * 300, [False, True] * 150]
+    )
+
+
+@both_types
+def test_slow_diffusion_is_not_stopped_when_it_merely_looks_still(real):
+    x0, ends = np.zeros((1, 100), real), np.zeros((1, 100), bool)
+    x0[0, -1] = ends[0, [0, -1]] = 1
+    error = simulate(HEAT, x0, x0="input", fixed=ends).output - np.linspace(0, 1, 100)
+    assert np.abs(error).max() < (1e-4 if real == np.float32 else 1e-8)
+
+
+@both_types
+@pytest.mark.parametrize("A", [2, 1.01, [[0.5, 0.5, 0.5]]])
+@pytest.mark.parametrize("push", [1e-20, -1e-7])
+def test_a_cell_beside_an_unstable_equilibrium_is_given_time_to_leave(A, push, real):
+    u = np.full((2, 3), push, real)
+    assert (simulate(Template(A, 1), u).output == np.sign(push)).all()
+    assert not simulate(Template(A, 1), u, steps=3).converged
+
+
+def test_a_cell_exactly_on_an_unstable_equilibrium_stays_grey():
+    assert simulate(Template(2, 1), [[0.0, 1e-15, -1.0]]).output.tolist() == [[0, 1, -1]]
+
+
+@both_types
+@pytest.mark.parametrize("A", [-30, [[-4, -4, -4]] * 3, [[2, 0.9, -2]]], ids=["stiff", "inhibited", "ringing"])
+def test_the_default_step_settles_what_a_small_step_settles(A, real):
+    template, u = Template(A, 0.1, boundary=0), NOISE[:2, :4].astype(real)
+    exact = simulate(template, u.astype(float), dt=0.005, method="rk4").state
+    np.testing.assert_allclose(simulate(template, u).state, exact, atol=1e-4)
+
+
+FAILURES = {
+    "limit cycle": ("oscillating", Template([[2, 1.5, -2]], x0="input", boundary=0), {"u": NOISE[:, :2]}),
+    "neutral cycle": ("oscillating", Template([[1, 1, -1]], x0="input", boundary=0), {"u": NOISE[:1, :2] / 9}),
+    "pulse on a ring": ("oscillating", "count-runs-in-rows", {"u": np.sign(NOISE), "boundary": "periodic"}),
+    "reversed output": ("oscillating", Template(6, 1, output=Piecewise([(-1, 1), (1, -1)])), {"dt": 1}),
+    "step of two": ("oscillating", Template(0, 1), {"dt": 2}),
+    "sign terms": ("chattering", Template(1, differences=[Difference([[1] * 3], cnn.SIGN, "input", "state")]), {}),
+    "long step": ("diverged", Template(0, 1), {"dt": 2.5}),
+    "long step, set length": ("diverged", Template(0, 1), {"dt": 5, "steps": 1000}),
+    "linear growth": ("diverged", Template(1.1, 1, output=cnn.LINEAR), {}),
+    "steady drift": ("diverged", replace(HEAT, z=0.1), {}),
+    "out of time": ("unsettled", Template(0, 1), {"dt": 0.1, "max_time": 2}),
+    "step below rounding": ("unsettled", Template(0, 1, x0=1), {"dt": 1e-20}),
+}
+
+
+@both_types
+@pytest.mark.parametrize("case", FAILURES)
+def test_a_failure_is_named_and_gives_no_result(case, real):
+    status, template, arguments = FAILURES[case]
+    run = simulate(template, **arguments | {"u": arguments.get("u", NOISE).astype(real)})
+    assert (run.status, run.converged, run.last_state.dtype) == (status, False, real)
+    assert run.time < 10_000
+    for result in ("state", "output"):
+        with pytest.raises(NotSettledError, match="no result"):
+            getattr(run, result)
+
+
+def test_a_run_of_set_length_says_whether_it_has_settled():
+    early, late = (simulate("low-pass", NOISE, dt=0.1, steps=steps) for steps in (20, 400))
+    assert (early.status, early.converged, early.steps) == ("running", False, 20)
+    assert (late.status, late.converged, late.steps) == ("settled", True, 400)
+    assert simulate("low-pass", NOISE, dt=1, steps=1).converged
