@@ -4,7 +4,6 @@ A cell that is not coupled to its neighbours obeys ``dx/dt = -x + a y + w`` with
 It ends on the side of ``w + max(a - 1, 0) y(0)``, so its end state needs no integration.
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -27,6 +26,9 @@ PUBLISHED = Template(
 )
 
 _ROUNDING = 8  # machine epsilons, times the sum of the weights, within which a drive counts as zero
+_CHUNK = 8192  # pixels
+# Read as unsigned integers, the floats in [0, 1] are those up to 1.0, which makes checking them almost free.
+_ONE: dict[int, np.ndarray] = {4: np.ones(1, np.float32).view(np.uint32), 8: np.ones(1).view(np.uint64)}
 
 
 def template_edges(image: ArrayLike, template: Template = PUBLISHED) -> np.ndarray:
@@ -125,7 +127,7 @@ def _end_state(template: Template, grey: np.ndarray) -> np.ndarray:
     u = to_signed(grey)
     start = u if template.x0 == "input" else min(max(float(template.x0), -1), 1)
     excess = _self_feedback(template) - 1
-    push = derivative(replace(template, A=0), u, 0.0) + max(excess, 0) * start
+    push = derivative(template, u, 0.0) + max(excess, 0) * start
     tie = _ROUNDING * np.finfo(u.dtype).eps * (np.abs(template.B).sum() + abs(template.z))
     return (push > tie) | ((push >= -tie) & (start > 0) & (excess >= 0))
 
@@ -133,8 +135,8 @@ def _end_state(template: Template, grey: np.ndarray) -> np.ndarray:
 def _mark(grey: np.ndarray, template: Template) -> np.ndarray | None:
     """The closed form in one pass, or None if a pixel lies outside [0, 1]."""
     edges = np.empty(grey.shape, np.bool_)
-    band = partial(_mark_rows, grey, template.B, template.z, edges)
-    return edges if all(in_bands(band, len(grey), nanoseconds=0.045 * grey.nbytes)) else None
+    band = partial(_mark_rows, grey, _ONE[grey.itemsize], template.B, template.z, edges)
+    return edges if all(in_bands(band, len(grey), nanoseconds=0.04 * grey.nbytes)) else None
 
 
 @njit(cache=True, nogil=True)
@@ -147,7 +149,9 @@ def _window(b: tuple, up: np.ndarray, row: np.ndarray, down: np.ndarray, left: i
 
 
 @njit(cache=True, nogil=True)
-def _mark_rows(grey: np.ndarray, B: np.ndarray, z: float, edges: np.ndarray, start: int, stop: int) -> bool:
+def _mark_rows(
+    grey: np.ndarray, one: np.ndarray, B: np.ndarray, z: float, edges: np.ndarray, start: int, stop: int
+) -> bool:
     """With u = 2 grey - 1, the drive is positive where B*grey exceeds (sum B - z) / 2."""
     real = grey.dtype.type
     b = (
@@ -161,13 +165,21 @@ def _mark_rows(grey: np.ndarray, B: np.ndarray, z: float, edges: np.ndarray, sta
     level = real((offset + _ROUNDING * np.finfo(grey.dtype).eps * scale) / 2)
 
     height, width = grey.shape
-    in_range = True
-    for i in range(start, stop):
-        up, row, down, out = grey[max(i - 1, 0)], grey[i], grey[min(i + 1, height - 1)], edges[i]
-        for j in range(width - 2):
+    flat, marks = grey.reshape(-1), edges.reshape(-1)
+    bits, largest = flat.view(one.dtype), one[0]
+    top = start
+    while top < stop:
+        # Inner rows run on as one long row, which suits the vector unit; their ends are put right afterwards.
+        rows = 1 if top == 0 else max(1, min(_CHUNK // width, min(stop, height - 1) - top))
+        up, down = flat[max(top - 1, 0) * width :], flat[min(top + 1, height - 1) * width :]
+        row, out, raw = flat[top * width :], marks[top * width :], bits[top * width :]
+        for j in range(rows * width - 2):
             out[j + 1] = _window(b, up, row, down, j, j + 1, j + 2) > level
-        for j in (0, width - 1):
-            out[j] = _window(b, up, row, down, max(j - 1, 0), j, min(j + 1, width - 1)) > level
-        for j in range(width):
-            in_range &= (row[j] >= real(0)) & (row[j] <= real(1))
-    return in_range
+            largest = max(largest, raw[j + 1])
+        for first in range(0, rows * width, width):
+            last = first + width - 1
+            for j in (first, last):
+                out[j] = _window(b, up, row, down, max(j - 1, first), j, min(j + 1, last)) > level
+                largest = max(largest, raw[j])
+        top += rows
+    return largest == one[0]

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from cellpulse.cnn.learning._examples import demands, distinct, is_binary, is_uniform, read_examples
 from cellpulse.cnn.learning._symmetry import ties
 from cellpulse.cnn.simulator import simulate
+from cellpulse.cnn.tables import safe_step
 from cellpulse.cnn.template import Template
 from cellpulse.threads import in_bands
 
@@ -21,7 +22,7 @@ class Fitness:
     """The sum of squared differences between the targets and the settled outputs (equation 15 of paper 1).
 
     An objective for `cellpulse.swarm.minimize`, or for any other optimiser. A point holds the free values of A, then
-    those of B, each in reading order, then z. A template that does not settle scores NaN.
+    those of B, each in reading order, then z. A template that has not settled by the time 20 + 2 (H + W) scores NaN.
 
     An uncoupled network that starts from 0 ends at ``sign(B*u + z)``. With binary targets it is scored so, in
     float32 and without simulation, and a drive of exactly 0 counts as a wrong output.
@@ -82,11 +83,15 @@ class Fitness:
         A = values[self.feedback] if self.feedback.size > 1 else values[0]
         return replace(self.blank, A=A, B=values[self.split :][self.control], z=values[-1])
 
-    def outputs(self, template: Template) -> list[np.ndarray] | None:
-        """The settled output for each example, by simulation, or None if one does not settle."""
+    def outputs(self, template: Template, *, hurried: bool = False) -> list[np.ndarray] | None:
+        """The simulated output for each example, or None if one does not settle: at all, or if `hurried`, in time."""
         outputs = []
         for u, _, x0 in self.examples:
-            run = simulate(template, u, x0=x0, tolerance=1e-6, max_time=100 + 2 * u.size)
+            if hurried:
+                steps = int((20 + 2 * sum(u.shape)) / safe_step(template))
+                run = simulate(template, u, x0=x0, steps=steps, tolerance=1e-3)
+            else:
+                run = simulate(template, u, x0=x0)
             if not run.converged:
                 return None
             outputs.append(run.output)
@@ -104,7 +109,7 @@ class Fitness:
         if rows.ndim != 2 or rows.shape[1] != len(self.bounds):
             raise ValueError(f"points must have shape (n, {len(self.bounds)}), not {rows.shape}")
         if not self.by_sign:
-            return np.array([self.error(self.outputs(self.template(point))) for point in rows])
+            return np.array([self.error(self.outputs(self.template(point), hurried=True)) for point in rows])
         weights = rows[:, 1:].astype(np.float32, order="C")
         band = partial(_count_wrong, self._columns, self._counts, weights, (0,) * weights.shape[1])
         return 4.0 * np.sum(in_bands(band, len(self._columns), nanoseconds=0.01 * len(rows) * self._columns.size), 0)

@@ -55,8 +55,9 @@ def learn(
     x0: Any = None,
     boundary: float | str | None = None,
     limit: float = 10.0,
+    particles: int = 40,
+    maxiter: int = 200,
     rng: int | np.random.Generator | None = 0,
-    **search: Any,
 ) -> Learned:
     """Find a linear template that turns each input into its target.
 
@@ -82,9 +83,8 @@ def learn(
         By default linear programming tries zero flux, -1 and +1, and the swarm uses zero flux.
     limit : float
         The swarm keeps every weight within ``[-limit, limit]``.
-    rng : int or numpy.random.Generator
-    **search
-        For `cellpulse.swarm.minimize`, such as ``particles`` and ``maxiter``.
+    particles, maxiter, rng
+        For `cellpulse.swarm.minimize`.
 
     Returns
     -------
@@ -99,7 +99,7 @@ def learn(
     """
     pose = partial(Fitness, inputs, targets, coupled=coupled, symmetry=symmetry, size=size, limit=limit)
     starts = [x0] if x0 is not None else ["input", 1.0, -1.0] if coupled else [0.0]
-    boundaries = [boundary] if boundary is not None else ["zero-flux", -1.0, 1.0]
+    boundaries: list[float | str] = [boundary] if boundary is not None else ["zero-flux", -1.0, 1.0]
     found = []
     for fitness in (pose(x0=start, boundary=outside) for outside in boundaries for start in starts):
         for point in _programmed(fitness):
@@ -108,8 +108,7 @@ def learn(
                 return found[-1]
 
     fitness = pose(x0=starts[0], boundary=boundaries[0])
-    options = {"x0": _first_guess(fitness), "callback": lambda so_far: so_far.fun <= _EXACT} | search
-    result = minimize(fitness, fitness.bounds, rng=rng, **options)
+    result = minimize(fitness, fitness.bounds, particles=particles, maxiter=maxiter, x0=_first_guess(fitness), rng=rng)
     refined = follow_wave(fitness, result.x) if _is_wave(fitness) else None
     found = [_judge(fitness, point) for point in (refined, result.x) if point is not None] + found
     best = min(found, key=lambda learned: max(learned.error, _EXACT))
