@@ -92,7 +92,7 @@ def _pages(folder: Path, *, held_out: bool) -> list[Pair]:
 
 
 def _scorer(image: np.ndarray, truth: np.ndarray) -> Callable[[Values], float]:
-    relief = flatten(image)
+    relief = flatten(image, "dark" if image[truth].mean() < image[~truth].mean() else "bright")
     return lambda values: dice(fire(stimulus(relief, values), values), truth) if relief else 0.0
 
 

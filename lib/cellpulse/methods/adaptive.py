@@ -14,6 +14,7 @@ from cellpulse.methods._support import in_tiles, tuned
 
 _FINE = 0.7  # pixels over which every image is smoothed
 _TILT = 1.3  # how much the light may rise or fall between a black ground and a white one
+_CLEAR_SKEW = 0.4  # below this, light or a margin may have swayed the vote on the smaller class
 # In units of the grain, which is the lower quartile of the slopes:
 _SURE = 7  # noise rarely makes so steep an edge
 _PLAIN = 12  # and never a typical one as steep as this
@@ -32,8 +33,6 @@ class Relief(NamedTuple):
     """The lower quartile of that slope, which noise alone explains."""
     noise: float
     """The standard deviation of `depth` on the background."""
-    opposite: bool = False
-    """Whether the class that was asked for is the background, because that is plainly the larger one."""
 
 
 def adaptive(
@@ -74,26 +73,36 @@ def adaptive(
     maps.check_sensitivity(sensitivity)
     if not 0 <= number_or(width, "width") <= 10_000:
         raise ValueError(f"width must be in [0, 10000], not {width:g}")
-    relief = flatten(image, foreground, width)
-    if relief is None:
+    if min(image.shape[:2]) < 3:
         return np.zeros(image.shape[:2], bool)
     values = tuned("adaptive")
-    return pcnn.grow(stimulus(relief, values, sensitivity), 1.0, beta=values["beta"]) ^ relief.opposite
+
+    def marks(side: str) -> np.ndarray:
+        relief = flatten(image, side, width)
+        if relief is None:
+            return np.zeros(image.shape[:2], bool)
+        fed = stimulus(relief, values, sensitivity)
+        del relief
+        return pcnn.grow(fed, 1.0, beta=values["beta"])
+
+    skew = _skew(_smoothed(image))
+    side, other = ("bright", "dark") if skew > 0 else ("dark", "bright")
+    found = marks(side)
+    if foreground == other or (foreground is None and abs(skew) < _CLEAR_SKEW):
+        rival, slopes = marks(other), maps.slope(_smoothed(image))
+        if _fit(rival, slopes) > _fit(found, slopes):
+            side, found = other, rival
+    count = np.count_nonzero(found)
+    opposite = foreground != side if foreground else 2 * count > found.size
+    return ~found if opposite and count else found
 
 
-def flatten(image: np.ndarray, foreground: str | None = None, width: float = 0.0) -> Relief | None:
-    """Take the background away; None if nothing stands out from the noise. The arguments are those of `adaptive`."""
-    if min(image.shape[:2]) < 3:
-        return None
-    page = maps.diffuse(maps.stretched_grey(image), _FINE)
-    bright = _skew(page) > 0
-    if bright:
+def flatten(image: np.ndarray, side: str, width: float = 0.0) -> Relief | None:
+    """Take away the ground behind the "dark" or the "bright" marks; None if none stands out from the noise."""
+    page = _smoothed(image)
+    if side == "bright":
         np.subtract(1, page, out=page)
-    outlines = _outlines(page)
-    opposite = foreground == ("dark" if bright else "bright")
-    if opposite and (others := _outlines(1 - page)).sum() > outlines.sum():
-        page, outlines, opposite = 1 - page, others, False
-    width = width or 4 * 2 ** float(np.average(range(len(outlines)), weights=outlines) if outlines.any() else 0)
+    width = width or _typical_width(page)
     if width > 16:
         page = maps.diffuse(page, min(math.sqrt((width / 16) ** 2 - _FINE**2), 2))
     background, quantum = _close(page, 2.5 * width + 12), _quantum(image)
@@ -104,7 +113,7 @@ def flatten(image: np.ndarray, foreground: str | None = None, width: float = 0.0
             return None
     elif _fill_basins(page, background, relief):
         relief = _relief(page, background, width, quantum) or relief
-    return relief._replace(opposite=opposite)
+    return relief
 
 
 def stimulus(relief: Relief, values: Mapping[str, float], sensitivity: float = 1.0) -> np.ndarray:
@@ -128,6 +137,10 @@ def stimulus(relief: Relief, values: Mapping[str, float], sensitivity: float = 1
     return in_tiles(feed, relief.depth, cell * (math.ceil(2 * values["reach"] ** 2) + 2) + 4, align=cell)
 
 
+def _smoothed(image: np.ndarray) -> np.ndarray:
+    return maps.diffuse(maps.stretched_grey(image), _FINE)
+
+
 def _quantum(image: np.ndarray) -> float:
     """The step between the image's levels as a share of their range, or less if the levels are far apart."""
     low, high = float(image.min()), float(image.max())
@@ -148,8 +161,15 @@ def _skew(page: np.ndarray) -> float:
     return float(np.mean(votes))
 
 
-def _outlines(page: np.ndarray) -> np.ndarray:
-    """How much outline goes, by length and depth, as dark gaps of up to 4, 8, 16, ... pixels are closed in turn."""
+def _fit(mask: np.ndarray, slopes: np.ndarray) -> float:
+    """High if the outline of `mask` follows all of the image's edges, and nothing else."""
+    outline = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).view(bool)
+    along = slopes[outline]
+    return float(along.sum(dtype=float) ** 2 / max(along.size, 1))
+
+
+def _typical_width(page: np.ndarray) -> float:
+    """Close gaps of up to 4, 8, 16, ... pixels in turn, and average those widths by the outline that each removes."""
     removed: list[float] = []
     while not removed or min(page.shape) >= 4:
         closed = _close(page, 5)
@@ -158,7 +178,7 @@ def _outlines(page: np.ndarray) -> np.ndarray:
         deep = gaps[gaps > 0]
         removed.append(float((deep * deep * deep).sum()) / gaps.size / 2 ** len(removed))
         page = maps.shrink(closed, 2)
-    return np.array(removed)
+    return 4 * 2 ** float(np.average(range(len(removed)), weights=removed) if any(removed) else 0)
 
 
 def _close(page: np.ndarray, window: float) -> np.ndarray:
@@ -196,7 +216,7 @@ def _relief(page: np.ndarray, background: np.ndarray, width: float, quantum: flo
     ground, noise = maps.centre_and_spread(depths[depths <= max(outline, depths.min())])
     unit, typical = outline - ground, float(np.average(slopes, weights=weights))
     if typical > _PLAIN * grain:
-        noise = min(noise, 8 * grain)  # any more is light that the background missed
+        noise = min(noise, 4 * grain)  # any more is light that the background missed
     if unit <= 2 * max(noise, quantum):
         return None
     depth -= ground

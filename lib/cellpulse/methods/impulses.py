@@ -14,9 +14,9 @@ _CROSS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.uint8)
 _SAMPLE = 1 << 16  # pixels from which a statistic of the whole image is taken
 _ENOUGH = 2000  # pixels from which a density is read to about 0.01
 _HOPELESS = 0.98  # beyond this density nothing is left to restore from, and the pattern is taken as meant
-_DOUBT = 0.3  # a pixel is kept only if it is less likely than this to be wrong
-_ALIKE_LEVELS = (0.15, 0.35, 0.55, 0.75, 0.95)
-_GREY_LEVELS = (1e-9, 0.25, 0.6)
+_DOUBT = 0.25  # a pixel is kept only if it is less likely than this to be wrong
+_FAR = 0.2  # share of the range from which a grey counts as unlike black, or unlike white
+_KINDS = 9 * 6 * 4 * 4
 
 
 def _density(extreme: np.ndarray, near: np.ndarray) -> float:
@@ -33,28 +33,31 @@ def _density(extreme: np.ndarray, near: np.ndarray) -> float:
     return 1.0
 
 
-def _neighbours(marked: np.ndarray, radius: int) -> np.ndarray:
-    """The number of marked pixels in each hollow window; it fits in uint8 up to a radius of 7."""
-    return cv2.boxFilter(marked, -1, (2 * radius + 1,) * 2, normalize=False, borderType=cv2.BORDER_REFLECT_101) - marked
+def _grade(marked: np.ndarray, radius: int, steps: np.ndarray, unit: int) -> np.ndarray:
+    """`unit` times the number of `steps` reached by the marked share of each pixel's hollow window."""
+    side = 2 * radius + 1  # a count fits in uint8 up to a radius of 7
+    counts = cv2.boxFilter(marked, -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT) - marked
+    return cv2.LUT(counts, unit * np.digitize(np.arange(256) / (side * side - 1), steps).astype(np.uint16))
 
 
-def _false(extreme: np.ndarray, grey: np.ndarray, own: float, total: float) -> np.ndarray:
-    """Those `extreme` pixels that noise of density `own`, out of `total` for both extremes, may well explain."""
-    spared = 1 - total
+def _false(extreme: np.ndarray, grey: np.ndarray, unlike: np.ndarray, own: float, spared: float) -> np.ndarray:
+    """Those `extreme` pixels that their own noise density may well explain; `spared` is the share hit by no noise.
+
+    `grey` marks the pixels at neither extreme, and `unlike` those of them that are far from this one.
+    """
     radius = min(7, math.ceil(1.1 / spared))
-    shares = np.arange(256) / ((2 * radius + 1) ** 2 - 1)
-    alike = np.digitize((shares - own) / spared, _ALIKE_LEVELS).astype(np.uint8)
-    greyness = np.digitize(shares / spared, _GREY_LEVELS).astype(np.uint8)
-    # One of 9 x 6 x 4 kinds of neighbourhood. None of the three counts may include the pixel itself.
-    kind = _neighbours(extreme, 1)
-    kind += cv2.LUT(_neighbours(extreme, radius), 9 * alike)
-    kind += cv2.LUT(_neighbours(grey, radius), 54 * greyness)
-    seen, hits = (cv2.calcHist([kind], [0], where, [256], [0, 256]).astype(float).ravel() for where in (None, extreme))
+    # One of 9 x 6 x 4 x 4 kinds of neighbourhood. No part of it may depend on the pixel itself.
+    kind = _grade(extreme, max(1, radius // 2), own + spared * np.linspace(0.06, 0.94, 8), 1)
+    kind += _grade(extreme, radius, own + spared * np.linspace(0.15, 0.95, 5), 9)
+    kind += _grade(grey, radius, spared * np.array([1e-9, 0.25, 0.6]), 9 * 6)
+    kind += _grade(unlike, 1, spared * np.array([1e-9, 0.4, 0.8]), 9 * 6 * 4)
+    seen, hits = (cv2.calcHist([kind], [0], where, [_KINDS], [0, _KINDS]).ravel() for where in (None, extreme))
     # If a share s of a kind is really extreme, own + spared * s look so, and own * (1 - s) of those are wrong.
     least_real = own * (1 - _DOUBT) / (own + _DOUBT * spared)
-    by_chance = 3 * np.sqrt(seen * own * (1 - own)) + 2
-    real = hits > seen * (own + spared * least_real) + by_chance
-    return cv2.LUT(kind, (~real).astype(np.uint8)) & extreme
+    by_chance = 2 * np.sqrt(seen * own * (1 - own)) + 2
+    doubtful = np.zeros(1 << 16, np.uint8)
+    doubtful[:_KINDS] = hits <= seen * (own + spared * least_real) + by_chance
+    return cv2.LUT(kind, doubtful) & extreme
 
 
 def sample(image: np.ndarray) -> np.ndarray:
@@ -74,9 +77,11 @@ def _in_channel(channel: np.ndarray, black: float, white: float) -> np.ndarray:
     found = np.zeros(channel.shape, np.uint8)
     if 0 < sum(densities) < _HOPELESS:
         grey = 1 - (extremes[0] | extremes[1])
-        for extreme, density in zip(extremes, densities, strict=True):
+        far = _FAR * (float(white) - float(black))
+        unlike = [channel > black + far, channel < white - far]
+        for extreme, distant, density in zip(extremes, unlike, densities, strict=True):
             if density:
-                found |= _false(extreme, grey, density, sum(densities))
+                found |= _false(extreme, grey, grey & distant.view(np.uint8), density, 1 - sum(densities))
     return found.view(bool)
 
 
@@ -98,8 +103,8 @@ def find_impulses(image: np.ndarray) -> np.ndarray:
 
     Examples
     --------
-    >>> page = np.full((20, 20), 200, np.uint8)
-    >>> page[5:10, 5:10] = page[15, 15] = 0
+    >>> page = np.full((40, 40), 200, np.uint8)
+    >>> page[:, 20:] = page[15, 15] = 0
     >>> np.argwhere(find_impulses(page)).tolist()
     [[15, 15]]
     """

@@ -23,7 +23,6 @@ _FAMILIES = {
     "slope": [[1, -1]],
     "diagonal_slope": [[1, 0], [0, -1]],
     "twist": [[1, -2, 1], [-1, 2, -1]],
-    "ripple": [[1, -4, 6, -4, 1]],
 }
 _NAMES = [name for name in _FAMILIES for _ in range(2)]
 _PROBES = [np.rot90(taps / np.linalg.norm(taps), turn).astype("f") for taps in _FAMILIES.values() for turn in (0, 1)]
@@ -35,7 +34,7 @@ _TILE, _HALO, _SMALLEST = 256, 16, 8
 _CLOSEST_KINSHIP = 0.97  # at 1, nothing would hold a pixel whose channels are all struck
 
 
-def restore(image: np.ndarray, *, rounds: int = 4) -> np.ndarray:
+def restore(image: np.ndarray, *, rounds: int = 3) -> np.ndarray:
     """Find salt-and-pepper impulses and fill them in. All other pixels keep their exact values.
 
     The struck cells of a cellular network relax while the sound ones are held. Each cell's template couples it most
@@ -73,7 +72,7 @@ def restore(image: np.ndarray, *, rounds: int = 4) -> np.ndarray:
 
 
 def fill(
-    image: np.ndarray, struck: np.ndarray, values: Mapping[str, Sequence[float]], *, rounds: int = 4
+    image: np.ndarray, struck: np.ndarray, values: Mapping[str, Sequence[float]], *, rounds: int = 3
 ) -> np.ndarray:
     """Replace the samples of `image` that the bool array `struck` marks; the second half of `restore`.
 

@@ -12,7 +12,7 @@ import numpy as np
 from cellpulse.cnn.learning._examples import distinct, drive_terms, is_binary
 from cellpulse.cnn.learning._fitness import Fitness
 from cellpulse.cnn.learning._robust import separate
-from cellpulse.cnn.learning._waves import follow_wave
+from cellpulse.cnn.learning._waves import follow_wave, prune
 from cellpulse.cnn.run import NotSettledError
 from cellpulse.cnn.template import Template
 from cellpulse.swarm import minimize
@@ -105,7 +105,7 @@ def learn(
         for point in _programmed(fitness):
             found.append(_judge(fitness, point))
             if found[-1].error <= _EXACT:
-                return found[-1]
+                return _judge(fitness, prune(fitness, point)) if coupled else found[-1]
 
     fitness = pose(x0=starts[0], boundary=boundaries[0])
     result = minimize(fitness, fitness.bounds, particles=particles, maxiter=maxiter, x0=_first_guess(fitness), rng=rng)

@@ -19,18 +19,37 @@ _PRICE = 100.0  # of a cell that fails to switch, against 1 for a unit of weight
 def follow_wave(fitness: Fitness, point: np.ndarray) -> np.ndarray | None:
     """From the order of switching that `point` suggests, the lightest point that keeps to it with a margin of 1."""
     unit = np.eye(len(point))[fitness.centre]
-    cost = np.concatenate([np.bincount(fitness.feedback.ravel()), np.bincount(fitness.control.ravel()), [1]])
     values = point - unit
     for _ in range(_ROUNDS):
         stay, switch = _inequalities(fitness, values)
         (stay, _), (switch, counts) = distinct(stay), distinct(switch)
         prices = np.concatenate([np.full(stay.shape[1], np.inf), _PRICE * counts])
-        before, values = values, lightest(np.hstack([stay, switch]), prices, cost, fitness.centre)
+        before, values = values, lightest(np.hstack([stay, switch]), prices, _cost(fitness), fitness.centre)
         if values is None:
             return None
         if np.allclose(values, before):
             break
     return values + unit
+
+
+def prune(fitness: Fitness, point: np.ndarray) -> np.ndarray:
+    """A flawless point no heavier than the flawless `point`, which has a better chance on unseen images.
+
+    An order of switching holds on to whichever needless weights gave rise to it, so each is taken out in turn.
+    """
+    for index in range(fitness.split):
+        if index != fitness.centre and point[index]:
+            rival = follow_wave(fitness, np.where(np.arange(len(point)) == index, 0, point))
+            if rival is None or (_cost(fitness) * (np.abs(rival) - np.abs(point))).sum() > -1e-6:
+                continue
+            if fitness.error(fitness.outputs(fitness.template(rival))) == 0:
+                point = rival
+    return point
+
+
+def _cost(fitness: Fitness) -> np.ndarray:
+    """How many weights each coordinate of a point stands for."""
+    return np.concatenate([np.bincount(fitness.feedback.ravel()), np.bincount(fitness.control.ravel()), [1]])
 
 
 def _inequalities(fitness: Fitness, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
