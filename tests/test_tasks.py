@@ -195,8 +195,5 @@ def test_bad_parameters_are_refused(function, options, cause):
 @every_method
 def test_the_manual_lists_every_parameter_with_its_default(method):
     entry = METHODS[TASK[method]][method]
-    listed = ", ".join(entry.manual())
-    expected = [f"{name}={value}" for name, value in entry.defaults.items() if name != "foreground"]
-    assert listed.count("=") == len(expected)
-    assert all(setting in listed for setting in expected)
-    assert all(entry.manual().values())
+    typed = {name: ",".join(map(str, np.atleast_1d(value))) for name, value in entry.defaults.items()}
+    assert set(entry.manual) == {f"{name} {value}" for name, value in typed.items() if name != "foreground"}

@@ -280,5 +280,5 @@ def test_help_lists_the_parameters_without_loading_the_numerics():
     code = "import sys; from cellpulse.run.cli import app; app(['edges', '--help'], standalone_mode=False)"
     code += "; print(sorted({'numpy', 'numba', 'cv2'} & set(sys.modules)))"
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "g=0.1" in output
+    assert "-p g 0.1" in output
     assert output.endswith("[]\n")

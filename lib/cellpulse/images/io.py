@@ -125,12 +125,8 @@ def encode(image: ArrayLike, suffix: str) -> bytes:
 def pixel_count(path: Path) -> int:
     """The number of pixels that a file's header states, or the limit if it cannot be read without decoding."""
     from PIL import Image
-    from tifffile import TiffFile
 
     try:
-        if path.suffix.lower() in (".tif", ".tiff"):
-            with TiffFile(path) as file:
-                return file.pages.first.imagewidth * file.pages.first.imagelength
         with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
             return image.width * image.height
     except Exception:  # decoding names the cause later

@@ -31,11 +31,11 @@ ValueRange = Annotated[
 
 def _with_methods(command: Callable[..., None]) -> Callable[..., None]:
     """Add the task's methods and their parameters to the command's help."""
-    paragraphs = [command.__doc__ or "", "Methods, and the parameters that -p and --params set:"]
+    paragraphs = [command.__doc__ or "", "Methods, and their parameters at the default values:"]
     for number, (name, method) in enumerate(METHODS[command.__name__].items()):
         lines = [f"{name}{'' if number else ' (default)'}: {method.summary}"]
-        for setting, meaning in method.manual().items():
-            lines += textwrap.wrap(f"{setting}  {meaning}", 76, initial_indent="  ", subsequent_indent="      ")
+        for setting, meaning in method.manual.items():
+            lines += textwrap.wrap(f"  -p {setting:21}  {meaning}", 78, subsequent_indent=" " * 28)
         paragraphs.append("\n".join(lines))
     command.__doc__ = "\n\n".join(paragraphs)
     return command

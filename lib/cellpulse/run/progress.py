@@ -1,25 +1,44 @@
-"""A progress bar and messages for work on many files."""
+"""Progress bars and messages for work on many files or notebooks."""
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 Item = TypeVar("Item")
 
 
-def with_progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
-    """Yield `items` under a bar on standard error. A log gets no bar, and a single file needs none."""
-    if total < 2 or not sys.stderr.isatty():
+def with_progress(
+    items: Iterable[Item], total: int, label: str, running: Callable[[], Mapping[str, float]] = dict
+) -> Iterator[Item]:
+    """Yield `items` under a bar on standard error, unless that is a log.
+
+    `running` gives the share done of each job that is under way, by name; each gets a bar of its own.
+    """
+    if not sys.stderr.isatty():
         yield from items
         return
 
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
 
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True, soft_wrap=True), transient=True) as bar:
-        yield from bar.track(items, total, description=label)
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    overall = Progress(SpinnerColumn(), *Progress.get_default_columns(), MofNCompleteColumn(), console=console)
+    task = overall.add_task(label, total=total)
+
+    def bars() -> Group:
+        jobs = Table.grid(padding=(0, 2))
+        for name, share in running().items():
+            jobs.add_row(name, ProgressBar(1, share, width=30), f"{share:.0%}")
+        return Group(jobs, overall)
+
+    with Live(console=console, transient=True, get_renderable=bars):
+        for item in items:
+            yield item
+            overall.advance(task)
 
 
 def complain(message: str) -> None:

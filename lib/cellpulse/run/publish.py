@@ -1,7 +1,5 @@
 """Put finished runs' files in their places: the results, a sweep's table, and the README's scorecard."""
 
-import csv
-import io
 import re
 import signal
 from collections import Counter
@@ -9,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cellpulse.files import spreadsheet_text, write_atomically
+from cellpulse.files import write_atomically
 from cellpulse.run import manifest
 from cellpulse.run.check import Table, read_table
 from cellpulse.run.execute import Outcome
 from cellpulse.run.plan import Run
 from cellpulse.run.project import VERDICTS, Notebook, Project
+from cellpulse.run.tables import write_csv
 
 _SCORECARD = re.compile(r"(?<=<!-- scorecard -->\n).*?(?=<!-- /scorecard -->)", re.DOTALL)
 
@@ -60,12 +59,7 @@ def write_sweep_table(runs: list[Run], out: Path) -> None:
         for claim in _claims(out / run.label)
     ]
     swept = dict.fromkeys(name for run in runs for name in run.swept)
-    text = io.StringIO()
-    columns = ["run", "notebook", *swept, "id", "claim", "paper", "measured", "verdict"]
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({name: spreadsheet_text(cell) for name, cell in row.items()} for row in rows)
-    write_atomically(out / "sweep.csv", text.getvalue())
+    write_csv(out / "sweep.csv", rows, ["run", "notebook", *swept, "id", "claim", "paper", "measured", "verdict"])
 
 
 def scorecard(project: Project) -> str:

@@ -11,7 +11,8 @@ from cellpulse.files import spreadsheet_text, write_atomically
 def write_csv(path: Path, rows: Sequence[Mapping[str, object]], first: Sequence[str] = ()) -> None:
     """Write the columns `first`, then every other that a row has."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys([*first, *(name for row in rows for name in row)])))
+    columns = dict.fromkeys([*first, *(name for row in rows for name in row)])
+    writer = csv.DictWriter(text, list(columns), lineterminator="\n")
     writer.writeheader()
     writer.writerows({name: spreadsheet_text(cell) for name, cell in row.items()} for row in rows)
     content = text.getvalue()
