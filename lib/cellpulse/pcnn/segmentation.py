@@ -11,7 +11,7 @@ from cellpulse import swarm
 from cellpulse.pcnn import kernels, models
 from cellpulse.pcnn._patch import LONGEST, Patch, Window, rule_of, windows
 from cellpulse.pcnn.criteria import criterion_named
-from cellpulse.pcnn.model import NEIGHBOURS, Model, check_count
+from cellpulse.pcnn.model import NEIGHBOURS, Model, as_matrix, check_count
 from cellpulse.pcnn.simulator import as_stimulus, simulate
 from cellpulse.threads import thread_count, thread_map
 
@@ -82,27 +82,33 @@ class Landscape:
 
     def _scores(self, points: ArrayLike) -> np.ndarray:
         """(n, frames judged). Each patch stays in the cache while a share of the swarm runs on it."""
-        networks = [model_at(point) for point in np.atleast_2d(points)]
-        rules = [rule_of(network, np.float32) for network in networks]
-        constants = np.array([rule.constants for rule in rules])
-        starts = np.array([network.initial_threshold for network in networks], np.float32)
+        rows = as_matrix("the points", np.atleast_2d(points)).astype(float)
+        rule = rule_of(model_at(np.ones(rows.shape[1])), np.float32)
+        for extreme in (rows.min(axis=0), rows.max(axis=0)):
+            model_at(extreme)  # checks every row: a model for each would cost more than a small image's runs
+        constants, starts = np.tile(rule.constants, (len(rows), 1)), np.ones(len(rows), np.float32)
+        constants[:, kernels.BETA] = rows[:, 0]
+        if rows.shape[1] == 2:
+            starts[:] = rows[:, 1]
+        else:
+            constants[:, kernels.KEEP_E], constants[:, kernels.GAIN_E] = np.exp(-rows[:, 1]), rows[:, 2]
         plane = kernels.COUNT if self.frame == "fired" else kernels.PULSES
 
         def work(job: tuple[Window, slice]) -> np.ndarray:
             window, team = job
             patch = Patch(self.image, window, (1, 1), self.steps)
-            patch.load(rules[0], {}, None)
+            patch.load(rule, {}, None)
             levels = np.zeros((1, patch.marks.shape[1]), np.uint32)
             patch.grid(levels)[0][patch.core] = self._levels(window)
-            sums = np.zeros((len(rules), self.steps if self.frame == "best" else 1, 2), np.int64)
+            sums = np.zeros((len(rows), self.steps if self.frame == "best" else 1, 2), np.int64)
             layout = patch.taps(NEIGHBOURS), patch.spans(self.steps)
             kernels.survey(
                 patch.cells, patch.marks, constants[team], starts[team], *layout, plane, levels[0], sums[team]
             )
             return sums
 
-        shares = min(len(rules), thread_count() // math.gcd(thread_count(), len(self._windows)))
-        teams = [slice(len(rules) * n // shares, len(rules) * (n + 1) // shares) for n in range(shares)]
+        shares = min(len(rows), thread_count() // math.gcd(thread_count(), len(self._windows)))
+        teams = [slice(len(rows) * n // shares, len(rows) * (n + 1) // shares) for n in range(shares)]
         count, mass = np.moveaxis(np.sum(thread_map(work, product(self._windows, teams)), axis=0), -1, 0)
         size = self.image.size
         masses = np.array([self._mass - mass, mass]) / (size * kernels.WHITE)
@@ -124,6 +130,8 @@ class Segmentation:
     fitness : float
     history : (iterations + 1,) float
         The best fitness after each evaluation of the swarm.
+    path : (iterations + 1, 2 or 3) float
+        The parameters that gave each of those.
     at_bounds : tuple of str
         The parameters that ended on a bound: the fitness may rise beyond it.
     notes : tuple of str
@@ -135,6 +143,7 @@ class Segmentation:
     model: Model = field(repr=False)
     fitness: float
     history: np.ndarray = field(repr=False)
+    path: np.ndarray = field(repr=False)
     at_bounds: tuple[str, ...]
     notes: tuple[str, ...]
 
@@ -215,7 +224,8 @@ def pso_pcnn(
         mask, notes = np.zeros(landscape.image.shape, bool), ("found no split",)
     else:
         mask = landscape.mask(found.x)
-    return Segmentation(mask, parameters, model_at(found.x), abs(found.fun), abs(found.history), at_bounds, notes)
+    history = abs(found.history)
+    return Segmentation(mask, parameters, model_at(found.x), abs(found.fun), history, found.history_x, at_bounds, notes)
 
 
 def _as_unit(name: str, values: ArrayLike) -> np.ndarray:
