@@ -65,3 +65,10 @@ def entropy(mask, S):
 def cross_entropy(mask, S):
     """Li and Lee's cross-entropy per pixel, to be minimised."""
     return sum((part * np.log(part / part.mean())).sum() for part in (S[mask], S[~mask]) if part.size) / S.size
+
+
+FITNESS = {
+    "variance": variance,
+    "entropy": entropy,
+    "cross-entropy": lambda mask, S: cross_entropy(np.ones_like(mask), S) - cross_entropy(mask, S),
+}
