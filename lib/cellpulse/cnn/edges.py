@@ -4,7 +4,8 @@ A cell that is not coupled to its neighbours obeys ``dx/dt = -x + a y + w`` with
 It ends on the side of ``w + max(a - 1, 0) y(0)``, so its end state needs no integration.
 """
 
-from functools import partial
+from functools import lru_cache, partial
+from typing import Any, TypeGuard
 
 import numpy as np
 from numba import njit
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 from cellpulse.cnn.piecewise import SATURATION
 from cellpulse.cnn.simulator import derivative, simulate
 from cellpulse.cnn.template import Template
-from cellpulse.images.ranges import to_grey, to_signed, to_unit
+from cellpulse.images.ranges import checked, to_grey, to_signed, to_unit
 from cellpulse.methods import in_tiles
 from cellpulse.threads import in_bands
 
@@ -25,10 +26,8 @@ PUBLISHED = Template(
     description="Equation 17 of Zhang, Tian and Deng (2016); +1 marks an edge.",
 )
 
-_ROUNDING = 8  # machine epsilons, times the sum of the weights, within which a drive counts as zero
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _CHUNK = 8192  # pixels
-# Read as unsigned integers, the floats in [0, 1] are those up to 1.0, which makes checking them almost free.
-_ONE: dict[int, np.ndarray] = {4: np.ones(1, np.float32).view(np.uint32), 8: np.ones(1).view(np.uint64)}
 
 
 def template_edges(image: ArrayLike, template: Template = PUBLISHED) -> np.ndarray:
@@ -62,19 +61,16 @@ def template_edges(image: ArrayLike, template: Template = PUBLISHED) -> np.ndarr
     """
     if not isinstance(template, Template):
         raise ValueError(f"template must be a Template, not {type(template).__name__}: read a file with Template.load")
-    uncoupled = _is_uncoupled(template)
-    plain = uncoupled and _fits_the_kernel(template)
-    if plain and _is_float_plane(image):
-        edges = _mark(np.asarray(image), template)
-        if edges is not None:
-            return edges
+    if _is_float_plane(image) and (edges := _mark(image, template)) is not None:
+        return edges
     if template.x0 == "required":
         raise ValueError("this template needs a second image as its initial state, so it cannot run on one image")
 
-    grey = to_grey(to_unit(image, dtype=np.float32 if getattr(image, "dtype", None) == np.float32 else np.float64))
-    if plain and (edges := _mark(grey, template)) is not None:
+    picture = checked(image)
+    grey = to_grey(to_unit(picture, dtype=np.float64 if picture.itemsize > 4 else np.float32))
+    if (edges := _mark(grey, template)) is not None:
         return edges
-    if not uncoupled:
+    if not _is_uncoupled(template):
         u = to_signed(grey)
         del grey
         return simulate(template, u).output > 0
@@ -96,29 +92,24 @@ def _is_uncoupled(template: Template) -> bool:
     """Whether each cell follows the equation at the top of this module."""
     return (
         np.count_nonzero(template.A) == (_self_feedback(template) != 0)
-        and (template.output is SATURATION or template.output == SATURATION)
-        and (not template.differences or all(term.constant for term in template.differences))
+        and template.output == SATURATION
+        and all(term.constant for term in template.differences)
     )
 
 
-def _fits_the_kernel(template: Template) -> bool:
-    return (
-        template.B.shape == (3, 3)
-        and template.x0 == 0
-        and not template.differences
-        and _input_boundary(template) == "zero-flux"
-    )
+def _tie(template: Template, dtype: np.dtype) -> float:
+    """The size of a drive that is no more than rounding error."""
+    return 8 * float(np.finfo(dtype).eps) * (np.abs(template.B).sum() + abs(template.z))
 
 
-def _is_float_plane(image: ArrayLike) -> bool:
+def _is_float_plane(image: ArrayLike) -> TypeGuard[np.ndarray]:
     """Whether the kernel can read `image` as it is. The kernel checks the values."""
     return (
         type(image) is np.ndarray
         and image.ndim == 2
         and image.size > 0
-        and image.dtype.char in "fd"
+        and image.dtype in _FLOATS
         and image.flags.carray
-        and image.dtype.isnative
     )
 
 
@@ -126,60 +117,62 @@ def _end_state(template: Template, grey: np.ndarray) -> np.ndarray:
     """The closed form, for any uncoupled template."""
     u = to_signed(grey)
     start = u if template.x0 == "input" else min(max(float(template.x0), -1), 1)
-    excess = _self_feedback(template) - 1
+    excess, tie = _self_feedback(template) - 1, _tie(template, u.dtype)
     push = derivative(template, u, 0.0) + max(excess, 0) * start
-    tie = _ROUNDING * np.finfo(u.dtype).eps * (np.abs(template.B).sum() + abs(template.z))
     return (push > tie) | ((push >= -tie) & (start > 0) & (excess >= 0))
 
 
+@lru_cache(maxsize=16)
+def _taps(template: Template, dtype: np.dtype) -> np.ndarray | None:
+    """B's nine weights, then the level of B*grey above which the drive is positive; None if that is not all to it."""
+    plain = template.B.shape == (3, 3) and template.x0 == 0 and not template.differences
+    if not (plain and _is_uncoupled(template) and _input_boundary(template) == "zero-flux"):
+        return None
+    return np.append(template.B, (template.B.sum() - template.z + _tie(template, dtype)) / 2).astype(dtype)
+
+
 def _mark(grey: np.ndarray, template: Template) -> np.ndarray | None:
-    """The closed form in one pass, or None if a pixel lies outside [0, 1]."""
+    """The closed form in one pass; None if the template does not suit it, or a pixel lies outside [0, 1]."""
+    taps = _taps(template, grey.dtype)
+    if taps is None:
+        return None
     edges = np.empty(grey.shape, np.bool_)
-    band = partial(_mark_rows, grey, _ONE[grey.itemsize], template.B, template.z, edges)
-    return edges if all(in_bands(band, len(grey), nanoseconds=0.04 * grey.nbytes)) else None
+    valid = in_bands(partial(_mark_rows, grey, taps, edges), len(grey), nanoseconds=0.05 * grey.nbytes)
+    return edges if all(valid) else None
 
 
-@njit(cache=True, nogil=True)
-def _window(b: tuple, up: np.ndarray, row: np.ndarray, down: np.ndarray, left: int, mid: int, right: int) -> float:
-    return (
-        (b[0] * up[left] + b[1] * up[mid] + b[2] * up[right])
-        + (b[3] * row[left] + b[4] * row[mid] + b[5] * row[right])
-        + (b[6] * down[left] + b[7] * down[mid] + b[8] * down[right])
-    )
-
-
-@njit(cache=True, nogil=True)
-def _mark_rows(
-    grey: np.ndarray, one: np.ndarray, B: np.ndarray, z: float, edges: np.ndarray, start: int, stop: int
+@njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+def _mark_cell(
+    b: tuple, up: np.ndarray, row: np.ndarray, down: np.ndarray, out: np.ndarray, left: Any, mid: Any, right: Any
 ) -> bool:
-    """With u = 2 grey - 1, the drive is positive where B*grey exceeds (sum B - z) / 2."""
-    real = grey.dtype.type
-    b = (
-        real(B[0, 0]), real(B[0, 1]), real(B[0, 2]),
-        real(B[1, 0]), real(B[1, 1]), real(B[1, 2]),
-        real(B[2, 0]), real(B[2, 1]), real(B[2, 2]),
-    )  # fmt: skip
-    offset, scale = -z, abs(z)
-    for weight in B.flat:
-        offset, scale = offset + weight, scale + abs(weight)
-    level = real((offset + _ROUNDING * np.finfo(grey.dtype).eps * scale) / 2)
+    pixel = row[mid]
+    out[mid] = (
+        (b[0] * up[left] + b[1] * up[mid] + b[2] * up[right])
+        + (b[3] * row[left] + b[4] * pixel + b[5] * row[right])
+        + (b[6] * down[left] + b[7] * down[mid] + b[8] * down[right])
+    ) > b[9]
+    return (pixel >= 0) & (pixel <= 1)
 
+
+@njit(cache=True, nogil=True)
+def _mark_rows(grey: np.ndarray, taps: np.ndarray, edges: np.ndarray, start: int, stop: int) -> bool:
+    """Fill these rows of `edges`, and say whether their pixels lie in [0, 1]."""
+    b = (taps[0], taps[1], taps[2], taps[3], taps[4], taps[5], taps[6], taps[7], taps[8], taps[9])
     height, width = grey.shape
     flat, marks = grey.reshape(-1), edges.reshape(-1)
-    bits, largest = flat.view(one.dtype), one[0]
-    top = start
+    top, valid = start, True
     while top < stop:
-        # Inner rows run on as one long row, which suits the vector unit; their ends are put right afterwards.
         rows = 1 if top == 0 else max(1, min(_CHUNK // width, min(stop, height - 1) - top))
         up, down = flat[max(top - 1, 0) * width :], flat[min(top + 1, height - 1) * width :]
-        row, out, raw = flat[top * width :], marks[top * width :], bits[top * width :]
+        row, out = flat[top * width :], marks[top * width :]
+
+        # Inner rows run on as one long row, which suits the vector unit; their ends are put right afterwards.
         for j in range(rows * width - 2):
-            out[j + 1] = _window(b, up, row, down, j, j + 1, j + 2) > level
-            largest = max(largest, raw[j + 1])
+            valid &= _mark_cell(b, up, row, down, out, j, j + 1, j + 2)
         for first in range(0, rows * width, width):
             last = first + width - 1
             for j in (first, last):
-                out[j] = _window(b, up, row, down, max(j - 1, first), j, min(j + 1, last)) > level
-                largest = max(largest, raw[j])
+                left, mid, right = np.uintp(max(j - 1, first)), np.uintp(j), np.uintp(min(j + 1, last))
+                valid &= _mark_cell(b, up, row, down, out, left, mid, right)
         top += rows
-    return largest == one[0]
+    return valid
