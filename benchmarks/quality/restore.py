@@ -35,7 +35,7 @@ SEARCHED = {
 CHOSEN = {
     "bend": ([1, 1], "chosen: the second differences along rows and columns are the unit of weight"),
     "plate_steps": ([8, 2], "chosen: steps of the thin-plate template, before any steering"),
-    "steps": ([6, 13], "chosen for speed: steps per round"),
+    "steps": ([5, 10], "chosen for speed: steps per round"),
 }
 
 
@@ -115,12 +115,12 @@ def _rows(photographs: list[np.ndarray], per_channel: bool, ablate: bool) -> Ite
 
 
 def report(folder: Path) -> None:
-    """Mean PSNR in dB on every fourth validation image in grey, and on every eighth in colour."""
-    photographs = [read_image(path) for path in find(folder, "images/val/*.jpg")[::4]]
+    """Mean PSNR in dB on every fifth validation image in grey, and on a third of those in colour."""
+    photographs = [read_image(path) for path in find(folder, "images/val/*.jpg")[::5]]
     for title, images, per_channel, ablate in (
         ("Grey", list(map(_grey, photographs)), True, True),
-        ("Colour, noise per channel", photographs[::2], True, False),
-        ("Colour, noise per pixel", photographs[::2], False, False),
+        ("Colour, noise per channel", photographs[::3], True, False),
+        ("Colour, noise per pixel", photographs[::3], False, False),
     ):
         header = [f"{title}, {len(images)} images", *(f"{density:.0%}" for density in DENSITIES)]
         print_table(header, _rows(images, per_channel, ablate))

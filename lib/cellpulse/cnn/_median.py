@@ -128,27 +128,29 @@ def _median(above: Any, level: Any, below: Any) -> Any:
 
 
 @_inner
+def _triple(image: Any, channels: int, at: int, first: bool, last: bool) -> Any:
+    """A vector's samples, each sorted with its left and right neighbour; and whether they are finite."""
+    centre = _load(image, at)
+    left = _at_border(centre, -channels) if first else _load(image, at - channels)
+    right = _at_border(centre, channels) if last else _load(image, at + channels)
+    return _sorted(left, centre, right), _finite(centre)
+
+
+@_inner
 def _strip(image: Any, channels: int, out: Any, top: int, bottom: int, x: int, border: bool) -> bool:
     """Walk down one vector's width of the image, so that each row's triples are sorted once."""
     height, width = image.shape
     first, last = border and x == 0, border and (width - x) * image.itemsize == VECTOR_BYTES
     ahead = 4 * VECTOR_BYTES // image.itemsize if image.nbytes < _CACHE_BYTES else _STRIP_ROWS * width
-    at, finite = (top - 1 if top else 0) * width + x, True
-    centre = _load(image, at)
-    above = level = (centre, centre, centre)
-    for y in range(top - 1, bottom + 1):
-        _prefetch(image, at + ahead)
-        centre = _load(image, at)
-        finite &= _finite(centre)
-        left = _at_border(centre, -channels) if first else _load(image, at - channels)
-        right = _at_border(centre, channels) if last else _load(image, at + channels)
-        below = _sorted(left, centre, right)
-        if y > top:
-            _prefetch(out, (y - 1) * width + x + ahead)
-            _store(out, (y - 1) * width + x, _median(above, level, below))
-        above, level = level, below
-        if 0 <= y < height - 1:
-            at += width
+    at, end = top * width + x, (height - 1) * width + x
+    above = _triple(image, channels, at - width if top else at, first, last)[0]
+    level, finite = _triple(image, channels, at, first, last)
+    for _ in range(top, bottom):
+        _prefetch(image, at + width + ahead)
+        _prefetch(out, at + ahead)
+        below, also_finite = _triple(image, channels, at + width if at < end else at, first, last)
+        _store(out, at, _median(above, level, below))
+        above, level, at, finite = level, below, at + width, finite & also_finite
     return finite
 
 

@@ -85,9 +85,9 @@ def mask_stages(u: ArrayLike, *, low: float = -0.9, high: float = 0.9) -> MaskSt
         Its ``mask`` equals `suspects`, which is far quicker.
     """
     _check_thresholds(low, high)
-    # A cell exactly on a threshold balances there for ever; it counts as not beyond it.
-    above_low = simulate(threshold_template(low), u).output > -1
-    above_high = simulate(threshold_template(high), u).output >= 1
+    # Cells run away from the threshold. One exactly on it balances there for ever, and counts as not beyond it.
+    above_low = simulate(threshold_template(low), u).state >= low
+    above_high = simulate(threshold_template(high), u).state > high
     below_low = simulate(NOT, above_low).output > 0
     return MaskStages(above_low, below_low, above_high, simulate(OR, below_low, x0=above_high).output > 0)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import pairwise, product
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,6 +18,28 @@ from cellpulse.threads import thread_map
 def tuned(method: str) -> Mapping[str, Any]:
     """The values that the swarm found for `method`."""
     return MappingProxyType(read_mapping(DATA / "tuned" / f"{method}.yaml"))
+
+
+class Tile(NamedTuple):
+    """``image[outer]`` is a tile with its halo, and its part ``[inner]`` is ``image[core]``."""
+
+    outer: tuple[slice, ...]
+    inner: tuple[slice, ...]
+    core: tuple[slice, ...]
+
+
+def tiles(shape: tuple[int, ...], halo: int, side: int, align: int = 1) -> list[Tile]:
+    """Tiles of nearly equal size whose cores cover the first two axes of `shape`; see `in_tiles`."""
+    halo = -(-halo // align) * align
+
+    def spans(length: int) -> list[tuple[slice, slice, slice]]:
+        count = -(-length // side)
+        cuts = pairwise([*(length * i // count // align * align for i in range(count)), length])
+        return [
+            (slice(max(a - halo, 0), b + halo), slice(min(a, halo), min(a, halo) + b - a), slice(a, b)) for a, b in cuts
+        ]
+
+    return [Tile(*zip(rows, columns, strict=True)) for rows, columns in product(spans(shape[0]), spans(shape[1]))]
 
 
 def in_tiles(
@@ -34,18 +56,10 @@ def in_tiles(
     The result is exact if no output pixel depends on input further than `halo` away. Tiles start at multiples of
     `align`, for a function that subsamples.
     """
-    halo = -(-halo // align) * align
     result = np.empty(image.shape[:2], dtype)
 
-    def spans(length: int) -> list[tuple[int, int]]:
-        count = -(-length // side)
-        return list(pairwise([*(length * i // count // align * align for i in range(count)), length]))
+    def fill(tile: Tile) -> None:
+        result[tile.core] = function(np.ascontiguousarray(image[tile.outer]))[tile.inner]
 
-    def fill(tile: tuple[tuple[int, int], ...]) -> None:
-        (top, bottom), (left, right) = tile
-        above, before = min(halo, top), min(halo, left)
-        part = function(np.ascontiguousarray(image[top - above : bottom + halo, left - before : right + halo]))
-        result[top:bottom, left:right] = part[above : above + bottom - top, before : before + right - left]
-
-    thread_map(fill, product(*map(spans, result.shape)))
+    thread_map(fill, tiles(image.shape, halo, side, align))
     return result

@@ -9,7 +9,6 @@ import math
 import cv2
 import numpy as np
 
-_RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _CROSS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.uint8)
 _SAMPLE = 1 << 16  # pixels from which a statistic of the whole image is taken
 _ENOUGH = 2000  # pixels from which a density is read to about 0.01
@@ -19,25 +18,30 @@ _FAR = 0.2  # share of the range from which a grey counts as unlike black, or un
 _KINDS = 9 * 6 * 4 * 4
 
 
+def _around(marked: np.ndarray, radius: int) -> np.ndarray:
+    """How many pixels are `marked` (0 or 1) in each hollow window; the count fits in uint8 up to a radius of 7."""
+    return cv2.boxFilter(marked, -1, (2 * radius + 1,) * 2, normalize=False, borderType=cv2.BORDER_CONSTANT) - marked
+
+
 def _density(extreme: np.ndarray, near: np.ndarray) -> float:
     """How often `extreme` holds where no neighbour is `near` it, plus a standard error; 1 if it cannot be told.
 
-    Both arrays hold 0 or 1.
+    Both arrays hold 0 or 1. The widest window that leaves enough pixels is used, because real specks, such as full
+    stops, keep close to other detail, and noise does not.
     """
-    for neighbours in (_RING, _CROSS):
-        apart = 1 - cv2.dilate(near, neighbours)
-        count = cv2.countNonZero(apart)
-        if count >= max(near.size / 500, min(near.size / 16, _ENOUGH)):
-            share = cv2.countNonZero(apart & extreme) / count
-            return share + share * math.sqrt((1 - share) / count)
+    plenty, fewest = near.size / 16, max(near.size / 500, min(near.size / 16, _ENOUGH))
+    for radius, needed in ((5, plenty), (3, plenty), (1, fewest), (0, fewest)):
+        apart = (_around(near, radius) if radius else cv2.dilate(near, _CROSS)) == 0
+        if (count := np.count_nonzero(apart)) >= needed:
+            share = np.count_nonzero(apart & extreme.view(bool)) / count
+            return float(share + share * math.sqrt((1 - share) / count))
     return 1.0
 
 
 def _grade(marked: np.ndarray, radius: int, steps: np.ndarray, unit: int) -> np.ndarray:
     """`unit` times the number of `steps` reached by the marked share of each pixel's hollow window."""
-    side = 2 * radius + 1  # a count fits in uint8 up to a radius of 7
-    counts = cv2.boxFilter(marked, -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT) - marked
-    return cv2.LUT(counts, unit * np.digitize(np.arange(256) / (side * side - 1), steps).astype(np.uint16))
+    shares = np.arange(256) / ((2 * radius + 1) ** 2 - 1)
+    return cv2.LUT(_around(marked, radius), unit * np.digitize(shares, steps).astype(np.uint16))
 
 
 def _false(extreme: np.ndarray, grey: np.ndarray, unlike: np.ndarray, own: float, spared: float) -> np.ndarray:
@@ -54,7 +58,7 @@ def _false(extreme: np.ndarray, grey: np.ndarray, unlike: np.ndarray, own: float
     seen, hits = (cv2.calcHist([kind], [0], where, [_KINDS], [0, _KINDS]).ravel() for where in (None, extreme))
     # If a share s of a kind is really extreme, own + spared * s look so, and own * (1 - s) of those are wrong.
     least_real = own * (1 - _DOUBT) / (own + _DOUBT * spared)
-    by_chance = 2 * np.sqrt(seen * own * (1 - own)) + 2
+    by_chance = 2 * np.sqrt(seen * own * (1 - own)) + np.minimum(50 * seen * own, 2)
     doubtful = np.zeros(1 << 16, np.uint8)
     doubtful[:_KINDS] = hits <= seen * (own + spared * least_real) + by_chance
     return cv2.LUT(kind, doubtful) & extreme
@@ -68,17 +72,21 @@ def sample(image: np.ndarray) -> np.ndarray:
 def _in_channel(channel: np.ndarray, black: float, white: float) -> np.ndarray:
     some = sample(channel)
     between = some[(some > black) & (some < white)]
-    middle = np.partition(between, between.size // 2)[between.size // 2] if between.size else None
+    middle = float(np.median(between)) if between.size else (black + white) / 2
+    dark, bright = black + _FAR * (white - black), white - _FAR * (white - black)
     extremes = [(channel == level).view(np.uint8) for level in (black, white)]
-    near = extremes if middle is None else [(channel < middle).view(np.uint8), (channel > middle).view(np.uint8)]
-    densities = list(map(_density, extremes, near))
+    densities = []
+    for extreme, beyond, end in zip(extremes, (np.less, np.greater), (dark, bright), strict=True):
+        density = _density(extreme, beyond(channel, middle).view(np.uint8))
+        if density in (0, 1) and beyond(end, middle):  # the other half of the greys showed nothing: look in more
+            density = _density(extreme, beyond(channel, end).view(np.uint8))
+        densities.append(density)
     if sum(densities) >= _HOPELESS:  # in a picture that is nearly all white, salt does not show
         densities = [min(densities)] * 2
     found = np.zeros(channel.shape, np.uint8)
     if 0 < sum(densities) < _HOPELESS:
         grey = 1 - (extremes[0] | extremes[1])
-        far = _FAR * (float(white) - float(black))
-        unlike = [channel > black + far, channel < white - far]
+        unlike = [channel > dark, channel < bright]
         for extreme, distant, density in zip(extremes, unlike, densities, strict=True):
             if density:
                 found |= _false(extreme, grey, grey & distant.view(np.uint8), density, 1 - sum(densities))
@@ -108,7 +116,7 @@ def find_impulses(image: np.ndarray) -> np.ndarray:
     >>> np.argwhere(find_impulses(page)).tolist()
     [[15, 15]]
     """
-    black, white = image.min(), image.max()
+    black, white = float(image.min()), float(image.max())
     found = np.zeros(image.shape, bool)
     if black < white and min(image.shape[:2]) > 1:
         for index, channel in enumerate(np.moveaxis(np.atleast_3d(image), 2, 0)):

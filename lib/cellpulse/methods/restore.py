@@ -1,7 +1,7 @@
 """Remove impulse noise: hold the sound cells, and let the struck ones relax along the image's own structure."""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations, pairwise, product
+from itertools import combinations
 from numbers import Integral
 
 import cv2
@@ -9,7 +9,7 @@ import numpy as np
 
 from cellpulse.cnn import LINEAR, Template, simulate
 from cellpulse.methods._steered import SteeredNetwork
-from cellpulse.methods._support import tuned
+from cellpulse.methods._support import Tile, tiles, tuned
 from cellpulse.methods.impulses import find_impulses, sample
 from cellpulse.threads import thread_map
 
@@ -43,7 +43,8 @@ def restore(image: np.ndarray, *, rounds: int = 3) -> np.ndarray:
 
     An impulse is a pixel at the image's lowest or highest value that its surroundings do not account for; see
     `cellpulse.methods.impulses.find_impulses`. So impulses of random value stay, as do those smeared by JPEG or
-    resizing, while halftone dots and saturated stars of one pixel are taken for noise.
+    resizing, and noise that covers only a part of the image. Lone specks of one pixel, such as saturated stars, are
+    taken for noise.
 
     Parameters
     ----------
@@ -66,8 +67,6 @@ def restore(image: np.ndarray, *, rounds: int = 3) -> np.ndarray:
     """
     if isinstance(rounds, bool) or not isinstance(rounds, Integral) or not 0 <= rounds <= 20:
         raise ValueError(f"rounds must be a whole number from 0 to 20, not {rounds!r}")
-    if image.ndim == 3 and all(np.array_equal(image[..., 0], image[..., other]) for other in (1, 2)):
-        return np.repeat(restore(image[..., 0], rounds=rounds)[..., None], 3, axis=2)
     return fill(image, find_impulses(image), tuned("restore"), rounds=rounds)
 
 
@@ -95,7 +94,7 @@ def fill(
 
     kinship = _kinship(scaled(sample(source)), np.moveaxis(sample(marked), 2, 0)) if image.ndim == 3 else 0.0
 
-    def fill_tile(tile: tuple[tuple[slice, ...], ...]) -> None:
+    def fill_tile(tile: Tile) -> None:
         outer, inner, core = tile
         if marked[core].any():
             state = _relaxed(scaled(source[outer]), np.moveaxis(marked[outer], 2, 0), settings, kinship, rounds)
@@ -103,19 +102,8 @@ def fill(
             levels = levels if image.dtype.kind == "f" else np.rint(levels)
             target[core] = np.where(marked[core], levels.astype(image.dtype), source[core])
 
-    thread_map(fill_tile, _tiles(image.shape[:2], _HALO, side=_TILE))
+    thread_map(fill_tile, tiles(image.shape, _HALO, _TILE))
     return result
-
-
-def _tiles(shape: tuple[int, ...], halo: int, side: int) -> list[tuple[tuple[slice, ...], ...]]:
-    def spans(length: int) -> list[tuple[slice, slice, slice]]:
-        count = -(-length // side)
-        cuts = pairwise(length * i // count for i in range(count + 1))
-        return [
-            (slice(max(a - halo, 0), b + halo), slice(min(a, halo), min(a, halo) + b - a), slice(a, b)) for a, b in cuts
-        ]
-
-    return [tuple(zip(*pair, strict=True)) for pair in product(*map(spans, shape))]
 
 
 def _kinship(planes: np.ndarray, free: np.ndarray) -> float:
