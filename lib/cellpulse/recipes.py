@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Real
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from cellpulse import cnn
 from cellpulse.catalogue import METHODS, Method
 from cellpulse.cnn.edges import PUBLISHED
+from cellpulse.cnn.storage import pick
 from cellpulse.images.ranges import (
     KERNEL_TYPES,
     ValueRange,
@@ -24,7 +26,8 @@ from cellpulse.images.ranges import (
     without_false_colour,
 )
 
-_FURTHER = {"template": ["template"], "pso-pcnn": ["foreground"]}  # besides a function's keyword-only parameters
+# Parameters besides a function's keyword-only ones.
+_FURTHER: dict[str, dict[str, Any]] = {"template": {"template": PUBLISHED}, "pso-pcnn": {"foreground": None}}
 
 
 class Result(NamedTuple):
@@ -63,7 +66,7 @@ class Recipe:
     @property
     def defaults(self) -> dict[str, Any]:
         """Every parameter that this method takes."""
-        return dict.fromkeys(_FURTHER.get(self.method, ())) | self._method.defaults
+        return _FURTHER.get(self.method, {}) | self._method.defaults
 
     def described(self) -> dict[str, Any]:
         """All the values in use, as numbers and text."""
@@ -151,9 +154,9 @@ def _template(given: Any) -> Any:
         return PUBLISHED if given is None else given
     if os.path.lexists(given):
         return cnn.Template.load(given)
-    if str(given) not in cnn.library():
-        raise ValueError(f"template: no file {given}, and no template of that name in the library")
-    return cnn.library()[str(given)]
+    if Path(given).stem != str(given):
+        raise ValueError(f"template: no file {given}")
+    return pick(cnn.library(), str(given))
 
 
 def _in_full(value: Any) -> str:

@@ -108,6 +108,8 @@ def test_exif_rotation_together_with_alpha_and_depth(tmp_path, orientation, suff
         ("a scan 图像 é.BMP", "RGB", {}),
         ("bits.pbm", "1", {}),
         ("grey.pgm", "L", {}),
+        ("palette.gif", "P", {}),
+        ("colour.jp2", "RGB", {}),
         ("colour.webp", "RGB", {"lossless": True}),
     ],
 )
@@ -150,11 +152,26 @@ def test_tiff_layouts(tmp_path, samples, options, expected):
         (np.moveaxis(RGB16, 2, 0), {"photometric": "rgb", "planarconfig": "separate"}, "separate planes"),
         (RGB16, {"photometric": "minisblack", "planarconfig": "contig"}, "extra channels"),
         (RGBA[..., 2:], {"photometric": "minisblack", "extrasamples": ["unassalpha"]}, "transparency"),
+        (GREY, {"tile": (32, 32), "extratags": [(274, "H", 1, 3)]}, "rotation"),
+        (GREY, {"subfiletype": 1}, "multi-page"),
     ],
 )
 def test_tiffs_that_would_be_misread_are_refused(tmp_path, samples, options, cause):
     tifffile.imwrite(tmp_path / "a.tif", samples, **options)
     with pytest.raises(ValueError, match=f"a.tif: .*{cause}"):
+        read_image(tmp_path / "a.tif")
+
+
+def test_a_scanners_preview_is_no_second_page(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(GREY)
+        file.write(GREY[::2, ::2], subfiletype=1)
+    same(read_image(tmp_path / "a.tif"), GREY)
+
+
+def test_compressed_grey_with_alpha_is_refused_by_name(tmp_path):
+    Image.fromarray(RGBA[..., 2:]).save(tmp_path / "a.tif", compression="tiff_lzw")
+    with pytest.raises(ValueError, match="transparency"):
         read_image(tmp_path / "a.tif")
 
 
@@ -217,7 +234,9 @@ def test_other_programs_read_what_is_written(tmp_path):
             same(np.asarray(written), expected)
 
 
-@pytest.mark.parametrize(("name", "image"), [("a.png", GREY / 255), ("a.jpg", GREY16), ("a.tif", [[1]]), ("a", GREY)])
+@pytest.mark.parametrize(
+    ("name", "image"), [("a.png", GREY / 255), ("a.jpg", GREY16), ("a.tif", [[1]]), ("a", GREY), ("a.pbm", GREY)]
+)
 def test_a_format_that_would_cut_the_data_is_refused(tmp_path, name, image):
     with pytest.raises(ValueError, match=name):
         write_image(tmp_path / name, image)

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from cellpulse import cnn, denoise, detect_edges, read_image, segment
-from cellpulse.run import batch, inputs, ledger, parallel
+from cellpulse.run import batch, inputs, ledger, parallel, sheets
 from tests.run.commands import command, put, rows
 
 MEDIAN = "denoise --method median --out out"
@@ -46,7 +46,7 @@ def test_a_command_writes_what_its_function_returns(task, function):
     images = {"deep.png": put("in/deep.TIF", image), "real.tif": put("in/real.tif", np.float32(image[..., 0] / 9))}
     for other in "Thumbs.db", ".DS_Store", "._deep.TIF":
         Path("in", other).write_text("not an image")
-    assert "3 skipped" in command(f"{task} in --out out")
+    assert "3 skipped (hidden, .db)" in command(f"{task} in --out out")
     for name, image in images.items():
         expected = function(image) if task == "denoise" else function(image) * np.uint8(255)
         assert expected.any()
@@ -106,9 +106,11 @@ def test_twelve_bits_ask_for_their_range():
         ("edges in --out out -p sensitivty 2", "no parameter 'sensitivty'"),
         ("denoise in --out out --method selective -p strength 99", "strength must be"),
         ("edges nowhere --out out", "nowhere: no such file"),
-        ("edges . --out out", "no image files"),
+        ("edges . --out out", "no image files in ., only subfolders, .csv; name a subfolder itself, such as in"),
+        ("edges in/a.png --out edges.png", "names a file"),
+        ("edges in --out out --template fill-hole", "try fill-holes"),
         ("edges in --out in/../in", "holds the inputs"),
-        ("edges in --out in/a.png", "is a file"),
+        ("edges in --out in/a.png", "names a file"),
         ("edges in --out .", "results.csv is not from this command"),
     ],
 )
@@ -129,6 +131,14 @@ def test_a_bad_file_is_reported_and_the_rest_go_on():
     assert "gone.png: No such file" in output
     assert [bool(row["error"]) for row in rows()] == [False, False, True, True]
     assert sorted(contents("out")) == ["a.png", "c.png"]
+
+
+def test_a_failure_marks_the_earlier_result_as_out_of_date():
+    put("a.png")
+    command(f"{MEDIAN} a.png")
+    Path("a.png").write_text("damaged since")
+    command(f"{MEDIAN} a.png", status=1)
+    assert [(row["output"], row["notes"]) for row in rows()] == [("", "a.png is from an earlier run")]
 
 
 def test_like_names_never_share_an_output():
@@ -221,6 +231,16 @@ def test_contact_sheets_show_each_input_beside_its_result():
     assert second[150, 400].tolist() == [0, 0, 0]
     command("edges in/0.png --method color --out out --contact-sheet")
     assert len(contents("out/sheets")) == 1
+
+
+def test_a_thumbnail_keeps_thin_lines_and_impulses():
+    lines = np.zeros((4096, 4096), np.uint8)
+    lines[2000] = 255
+    assert sheets._thumbnails(lines, lines, mask=True)[1][125].min() == 255
+    clean = np.tile(np.arange(2048, dtype=np.uint16) + 1000, (2048, 1))
+    noisy = np.where(np.random.default_rng(0).random(clean.shape) < 0.1, np.uint16(65535), clean)
+    before, after = sheets._thumbnails(noisy, clean, mask=False)
+    assert (before != after).mean() == pytest.approx(0.1, abs=0.01)
 
 
 def test_small_images_run_side_by_side_and_large_ones_alone(worked, monkeypatch):

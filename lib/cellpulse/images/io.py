@@ -19,14 +19,16 @@ os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
 
 import cv2  # noqa: E402
 
-SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".pbm", ".pnm", ".webp"})
+_WRITTEN = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".pnm", ".webp")
+
+SUFFIXES = frozenset({*_WRITTEN, ".pbm", ".jfif", ".gif", ".jp2", ".avif"})
 """What counts as an image in a folder."""
 
 _TOO_LARGE = f"it has more than {MAX_PIXELS // 10**6} megapixels, or a side of more than a million pixels"
 
 
 def read_image(path: str | os.PathLike[str]) -> np.ndarray:
-    """The picture that a person sees in a PNG, JPEG, TIFF, BMP, PNM or WebP file.
+    """The picture that a person sees in a PNG, JPEG, TIFF, BMP, PNM, WebP, GIF, JPEG 2000 or AVIF file.
 
     EXIF rotation is applied, palettes and CMYK become RGB, and transparency is laid over white. Colour profiles and
     gamma are not applied.
@@ -63,14 +65,12 @@ def decode(content: bytes) -> np.ndarray:
         pages = ()
     if not pages:
         raise ValueError("cannot be decoded: it is damaged, cut short, or not a supported kind of image")
-    if len(pages) > 1:
-        raise ValueError(headers.SEVERAL_PAGES)
     pixels = pages[0]
     if pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:  # OpenCV was loaded before the limit was set
         raise ValueError(_TOO_LARGE)
     if pixels.ndim == 3:
         _swap_red_and_blue(pixels)
-    pixels = headers.honour(content, pixels)
+    pixels = headers.honour(content, pixels, several=len(pages) > 1)
     if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
         pixels = over_white(pixels)
     return np.ascontiguousarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
@@ -103,8 +103,8 @@ def encode(image: ArrayLike, suffix: str) -> bytes:
     picture, suffix = as_picture(image), suffix.lower().replace(".tiff", ".tif")
     if picture.dtype == bool:
         picture = picture * np.uint8(255)
-    if suffix not in SUFFIXES:
-        raise ValueError(f"the name must end in one of {', '.join(sorted(SUFFIXES))}")
+    if suffix not in _WRITTEN:
+        raise ValueError(f"the name must end in one of {', '.join(_WRITTEN)}")
     if picture.dtype != np.uint8 and suffix not in (".tif", lossless_suffix(picture.dtype)):
         raise ValueError(f"{suffix} cannot hold {picture.dtype}; use {lossless_suffix(picture.dtype)}")
     if picture.dtype in (np.int64, np.uint64):

@@ -18,7 +18,7 @@ from cellpulse.files import sha256
 from cellpulse.images import io
 from cellpulse.paths import DATA
 from cellpulse.recipes import Recipe
-from cellpulse.run.inputs import address, gather, rounds
+from cellpulse.run.inputs import address, gather, kinds_of, rounds
 from cellpulse.run.ledger import Entry, Ledger
 from cellpulse.run.parallel import run_jobs
 from cellpulse.run.progress import cause_of, complain, counted, with_progress
@@ -75,9 +75,8 @@ def run_batch(
     workers: int | None = None,
 ) -> int:
     """Write each image's result and ``results.csv`` into `out`, and return the number of files that failed."""
-    recipe.rehearse()
     files, skipped = gather(inputs)
-    ledger = _open(out, inputs, files)
+    ledger = _open(out, inputs)
     stems, digest = ledger.stems(recipe.task, files), _digest(recipe)
     settings = {"task": recipe.task, "method": recipe.method, **recipe.described()}
     done: dict[int, Entry] = {}
@@ -110,32 +109,29 @@ def run_batch(
         complain(f"interrupted after {len(done)} of {len(files)}; the same command resumes")
         raise
     finally:
-        rows = [entry.row for entry in ledger.present()] + [failures[index] for index in sorted(failures)]
-        write_csv(out / "results.csv", rows, _COLUMNS)
+        write_csv(out / "results.csv", _rows(ledger, {stems[i]: failures[i] for i in sorted(failures)}), _COLUMNS)
 
     if sheet and done:
         from cellpulse.run.sheets import write_sheets
 
-        write_sheets([(files[index], out / done[index].output) for index in sorted(done)], out / "sheets")
+        pairs = [(files[index], out / done[index].output) for index in sorted(done)]
+        write_sheets(pairs, out / "sheets", masks=recipe.task != "denoise")
     remarks = {
         "already up to date": reused,
         "renamed to avoid a clash": sum(stems[index] != files[index].stem for index in done),
         "with notes": sum(bool(entry.row["notes"]) for entry in done.values()),
         "failed": len(failures),
-        "skipped (not images)": skipped,
+        f"skipped ({kinds_of(skipped)})": len(skipped),
     }
     counts = "".join(f", {number} {remark}" for remark, number in remarks.items() if number)
     print(f"{counted(len(done), 'result')} in {out}{counts}; see {out / 'results.csv'}")
     return len(failures)
 
 
-def _open(out: Path, inputs: Sequence[Path], files: Sequence[Path]) -> Ledger:
-    """The ledger of `out`, unless there is nothing to do or writing there could harm the user's files."""
-    if not any(path.exists() for path in files):
-        missing = [path for path in inputs if not path.exists()]
-        raise ValueError(f"{missing[0]}: no such file or folder" if missing else f"no image files in {inputs[0]}")
-    if out.exists() and not out.is_dir():
-        raise ValueError(f"--out must be a folder, and {out} is a file")
+def _open(out: Path, inputs: Sequence[Path]) -> Ledger:
+    """The ledger of `out`, unless writing there could harm the user's files."""
+    if not out.is_dir() and (out.exists() or out.suffix.lower() in io.SUFFIXES):
+        raise ValueError(f"--out must be a folder, and {out} names a file")
     if any(path.resolve() in (out.resolve(), (out / "sheets").resolve()) for path in inputs):
         raise ValueError(f"--out {out} holds the inputs, and its results would become inputs too: choose another")
     ledger = Ledger(out)
@@ -143,6 +139,15 @@ def _open(out: Path, inputs: Sequence[Path], files: Sequence[Path]) -> Ledger:
         raise ValueError(f"{out / 'results.csv'} is not from this command and would be replaced: choose another --out")
     ledger.open()
     return ledger
+
+
+def _rows(ledger: Ledger, failures: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    """A row for each result in the folder, then for each failure, by stem. A failure outdates an earlier result."""
+    results = {Path(entry.output).stem: entry.row for entry in ledger.present()}
+    for stem, row in failures.items():
+        if earlier := results.pop(stem, None):
+            row["notes"] = "; ".join(filter(None, [row.get("notes"), f"{earlier['output']} is from an earlier run"]))
+    return [*results.values(), *failures.values()]
 
 
 def _outcomes(

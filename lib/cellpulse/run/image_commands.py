@@ -1,7 +1,9 @@
 """``cellpulse edges``, ``denoise`` and ``segment``."""
 
+import gc
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -120,10 +122,24 @@ def _run(
     out: Path,
     **options: Any,
 ) -> None:
-    from cellpulse.recipes import Recipe
-    from cellpulse.run.batch import run_batch
-
     method = values.pop("method", next(iter(METHODS[task])))
     stated = values.pop("value_range", None)
-    if run_batch(Recipe(task, method, values, value_range or stated), inputs, out, **options):
+    with loading():
+        from cellpulse.recipes import Recipe
+        from cellpulse.run.batch import run_batch
+
+        recipe = Recipe(task, method, values, value_range or stated)
+        recipe.rehearse()
+    if run_batch(recipe, inputs, out, **options):
         raise typer.Exit(1)
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Keep the garbage collector off the libraries that load here: scanning them is a third of a short command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -10,17 +10,35 @@ from cellpulse.threads import thread_count
 _PIXELS_AT_ONCE = 32_000_000
 
 
-def gather(inputs: Iterable[Path], suffixes: Collection[str] = SUFFIXES) -> tuple[list[Path], int]:
-    """Each named file and the images in each named folder, once each; and how many other entries were skipped."""
+def gather(inputs: Sequence[Path], suffixes: Collection[str] = SUFFIXES) -> tuple[list[Path], list[Path]]:
+    """Each named file and the images in each named folder, once each; and the folders' other entries.
+
+    It is a ValueError if there is no image at all.
+    """
     files: dict[str, Path] = {}
-    skipped = 0
+    skipped = []
     for given in inputs:
-        entries = sorted(given.iterdir()) if given.is_dir() else None
-        images = [given] if entries is None else [entry for entry in entries if _is_image(entry, suffixes)]
-        skipped += len(entries or images) - len(images)
-        for path in images:
-            files.setdefault(address(path), path)
+        for path in sorted(given.iterdir()) if given.is_dir() else [given]:
+            if path is given or _is_image(path, suffixes):
+                files.setdefault(address(path), path)
+            else:
+                skipped.append(path)
+    if not any(path.exists() for path in files.values()):
+        if files:
+            raise ValueError(f"{next(iter(files.values()))}: no such file or folder")
+        others = f", only {kinds_of(skipped)}" if skipped else ""
+        inner = next((f"; name a subfolder itself, such as {path}" for path in skipped if path.is_dir()), "")
+        raise ValueError(f"no image files in {inputs[0]}{others}{inner}")
     return list(files.values()), skipped
+
+
+def kinds_of(entries: Iterable[Path]) -> str:
+    """The commonest kinds among entries that are not images, such as ``.heic, subfolders``."""
+    kinds = Counter(
+        "hidden" if path.name.startswith(".") else "subfolders" if path.is_dir() else path.suffix.lower() or path.name
+        for path in entries
+    )
+    return ", ".join([kind for kind, _ in kinds.most_common(5)] + ["others"] * (len(kinds) > 5))
 
 
 def address(path: Path) -> str:

@@ -117,9 +117,6 @@ def run_score(measure: Measure, results: Path, truth: Path, csv: Path | None) ->
 def _pair(results: Path, truth: Path, suffixes: frozenset[str]) -> tuple[list[tuple[Path, list[Path]]], int]:
     """Each result with the truths of its name, and the number of truths left over."""
     (found, _), (truths, _) = gather([results]), gather([truth], suffixes)
-    for given, files in ((results, found), (truth, truths)):
-        if not given.exists() or not files:
-            raise ValueError(f"no image files in {given}" if given.exists() else f"{given}: no such file or folder")
     if not results.is_dir() and not truth.is_dir():
         return [(results, [truth])], 0
 

@@ -13,7 +13,7 @@ _SIDE, _GAP, _CAPTION = 256, 12, 24
 _COLUMNS, _ROWS = 3, 8
 
 
-def write_sheets(pairs: Sequence[tuple[Path, Path]], folder: Path) -> None:
+def write_sheets(pairs: Sequence[tuple[Path, Path]], folder: Path, *, masks: bool) -> None:
     """Replace the sheets in `folder` by ones of these inputs and results, 24 pairs to a sheet."""
     folder.mkdir(exist_ok=True)
     stale = set(folder.glob("sheet_[0-9][0-9][0-9].png"))
@@ -24,8 +24,7 @@ def write_sheets(pairs: Sequence[tuple[Path, Path]], folder: Path) -> None:
         sheet = np.full(shape, 225, np.uint8)
         for index, (source, result) in enumerate(page):
             top, left = _GAP + index // _COLUMNS * height, _GAP + index % _COLUMNS * width
-            for offset, path in enumerate((source, result)):
-                small = _thumbnail(read_image(path))
+            for offset, small in enumerate(_thumbnails(read_image(source), read_image(result), masks)):
                 corner = sheet[top + _CAPTION :, left + offset * (_SIDE + _GAP // 2) :]
                 corner[: small.shape[0], : small.shape[1]] = small
             sheet[top : top + _CAPTION, left : left + 2 * _SIDE] = _caption(result.name)
@@ -36,15 +35,23 @@ def write_sheets(pairs: Sequence[tuple[Path, Path]], folder: Path) -> None:
         path.unlink()
 
 
-def _thumbnail(image: np.ndarray) -> np.ndarray:
-    """(H, W, 1 or 3) uint8 within the square. Deeper types are stretched, so that 12-bit data is not shown black."""
-    scale = _SIDE / max(image.shape[:2])
-    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
-    how = cv2.INTER_AREA if scale < 1 else cv2.INTER_NEAREST
-    small = cv2.resize(image if image.dtype in KERNEL_TYPES else image.astype(np.float32), size, interpolation=how)
-    if image.dtype != np.uint8:
-        small = np.interp(small, (image.min(), image.max()), (0, 255))
-    return np.atleast_3d(small.astype(np.uint8))
+def _thumbnails(source: np.ndarray, result: np.ndarray, mask: bool) -> list[np.ndarray]:
+    """Both as (H, W, 1 or 3) uint8 within the square, such that what the method did survives the reduction.
+
+    Averaging would hide impulses, so a cleaned pair is sampled, and it fades thin lines, so a mask is brightened.
+    Types deeper than uint8 are stretched, or 12-bit data would be black.
+    """
+    scale = _SIDE / max(source.shape[:2])
+    size = [max(1, round(side * scale)) for side in source.shape[1::-1]]
+    how = cv2.INTER_AREA if mask and scale < 1 else cv2.INTER_NEAREST
+    before, after = (
+        cv2.resize(image if image.dtype in KERNEL_TYPES else image.astype(np.float32), size, interpolation=how)
+        for image in (source, result)
+    )
+    shown = before if mask else after
+    limits = (0, 255) if source.dtype == np.uint8 else (shown.min(), shown.max())
+    after = 255 * np.sqrt(after / max(after.max(), 1)) if mask else np.interp(after, limits, (0, 255))
+    return [np.atleast_3d(image.astype(np.uint8)) for image in (np.interp(before, limits, (0, 255)), after)]
 
 
 def _caption(name: str) -> np.ndarray:
