@@ -92,6 +92,9 @@ def test_a_float_picture_is_not_copied():
     [
         ([[0.5, np.nan]], {}, "NaN"),
         ([[0.0, 255.0]], {}, "value_range"),
+        (np.array([[0.5, np.nan]], np.float32), {}, "NaN"),
+        (np.array([[0.5, -0.5]]), {}, "value_range"),
+        (np.ma.masked_equal([[0.5, 0.0]], 0), {}, "masked"),
         (np.zeros((3, 8, 8)), {}, "channels first"),
         ([[0.5]], {"g": -0.1}, "g is a distance"),
         ([[0.5]], {"c": np.inf}, "c must"),
@@ -107,3 +110,10 @@ def test_bad_input_is_refused(image, options, message):
 def test_the_template_needs_self_feedback_above_one():
     with pytest.raises(ValueError, match="above 1"):
         color_template(a=1)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_neighbour_exactly_at_g_is_like_and_the_next_colour_is_not(dtype):
+    for g in np.random.default_rng(0).random(50).astype(dtype):
+        reds = np.array([g, 0, np.nextafter(g, dtype(1))])
+        assert unlike_neighbours(np.outer(reds, [1, 0, 0])[None].astype(dtype), g=float(g)).tolist() == [[0, 3, 3]]

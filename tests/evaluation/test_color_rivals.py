@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from numba import njit
 from scipy import ndimage
 from skimage.color import rgb2lab
 
@@ -21,11 +22,21 @@ small = st.tuples(st.integers(1, 4), st.integers(1, 4), st.just(3))
 full_of_ties = arrays(np.int64, small, elements=st.integers(0, 3), fill=st.nothing()).map(lambda levels: levels / 3)
 
 
+@njit
+def transport(masses, cost):
+    """The solver has no entry of its own from Python."""
+    count = len(masses)
+    work, links = np.empty((count + 3, count)), np.empty((5, count), np.int64)
+    return _transport(masses.reshape(count, 1), 0, count, cost, work, links)
+
+
 def noise(*shape):
     return np.random.default_rng(0).random(shape)
 
 
-@pytest.mark.parametrize("image", [noise(2, 131, 3), PHOTOGRAPH[100:108, 195:204]], ids=["two strips", "photograph"])
+@pytest.mark.parametrize(
+    "image", [noise(2, 131, 3), PHOTOGRAPH[100:108, 195:204]], ids=["several strips", "photograph"]
+)
 def test_window_detectors_match_their_definitions(image):
     np.testing.assert_allclose(vector_dispersion(image), reference.vector_dispersion(image, 7, 10, 5), atol=1e-12)
     np.testing.assert_allclose(robust_gradient(image), reference.robust_gradient(image, 8, 5), atol=1e-12)
@@ -65,7 +76,7 @@ def test_transport_matches_a_linear_programme_and_opencv(count, seed, degenerate
     masses = random.integers(1, 4, (2, count)) if degenerate else random.random((2, count))
     first, second = masses / masses.sum(axis=1, keepdims=True)
     cost = 1 - np.exp(-np.linalg.norm(points[:, None] - points, axis=2) / 14)
-    ours = _transport(first - second, count, cost, np.empty((count + 2, count)), np.empty((5, count), np.int64))
+    ours = transport(first - second, cost)
     assert ours == pytest.approx(reference.earth_movers_distance(first, second, cost), abs=1e-8)
     if not degenerate:
         signatures = (mass.astype(np.float32)[:, None] for mass in (first, second))

@@ -5,8 +5,8 @@ neighbours the drive is ``w = z - 8 + (1 + c) p``, and the cell, which obeys ``d
 ends on the side of w.
 """
 
-import math
-from functools import partial
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -18,6 +18,7 @@ from cellpulse.images.ranges import as_picture, to_unit
 from cellpulse.threads import in_bands
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]])
+_inner: Callable[[Any], Any] = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 
 def color_template(
@@ -95,7 +96,8 @@ def color_edges(
     """
     c, z = number_or(c, "c"), number_or(z, "z")
     fires = drive(np.arange(9), c, z) > 8 * np.finfo(float).eps * (abs(z) + 8 * abs(c) + 8)
-    return _by_count(image, g, boundary, fires.view(np.uint8)).view(np.bool_)
+    counts, kinds = unlike_neighbours(image, g=g, boundary=boundary), int(fires.sum())
+    return counts > 8 - kinds if fires[8] else counts < kinds  # the drive rises or falls with p
 
 
 def unlike_neighbours(image: ArrayLike, *, g: float = 0.1, boundary: str = "zero-flux") -> np.ndarray:
@@ -108,7 +110,21 @@ def unlike_neighbours(image: ArrayLike, *, g: float = 0.1, boundary: str = "zero
     >>> unlike_neighbours([[0.2, 0.2, 0.8]]).tolist()
     [[0, 3, 3]]
     """
-    return _by_count(image, g, boundary, np.arange(9, dtype=np.uint8))
+    g = _checked(g, boundary)
+    if not isinstance(image, np.ndarray) or not _is_plain(image):
+        image = as_picture(image)
+        image = to_unit(image, dtype=np.float64 if image.dtype == np.float64 else np.float32)
+    real = np.result_type(image, np.float32).type
+    limit, white = _square_limit(real(min(g, 2))), real(255 if image.dtype == np.uint8 else 1)
+    height, width = image.shape[:2]
+    lines, counts = image.reshape(height, -1), np.empty((height, width), np.uint8)
+
+    def band(start: int, stop: int) -> None:
+        rows, links = np.zeros((2, 3, width + 2), real), np.zeros((2, width + 1), np.uint8)
+        _count_rows(lines, white, limit, boundary == "periodic", rows, links, counts, start, stop)
+
+    in_bands(band, height, nanoseconds=counts.size)
+    return counts
 
 
 def _checked(g: float, boundary: str) -> float:
@@ -119,44 +135,62 @@ def _checked(g: float, boundary: str) -> float:
     return float(g)
 
 
-def _by_count(image: ArrayLike, g: float, boundary: str, table: np.ndarray) -> np.ndarray:
-    """``table[p]`` at every pixel."""
-    g = _checked(g, boundary)
-    unit = as_picture(image)
-    if unit.dtype.char not in "fd" or not unit.flags.carray or unit.min() < 0 or unit.max() > 1:
-        unit = to_unit(unit, dtype=np.float64 if unit.dtype == np.float64 else np.float32)
-    height, width = unit.shape[:2]
-    result = np.empty((height, width), np.uint8)
-    band = partial(_count_rows, unit.reshape(height, width, -1), g, boundary == "periodic", table, result)
-    in_bands(band, height, nanoseconds=3 * result.size)
-    return result
+def _is_plain(image: np.ndarray) -> bool:
+    """Whether this is a valid picture that the kernel can read as it lies."""
+    shaped = type(image) is np.ndarray and image.size > 0 and image.ndim >= 2 and image.shape[2:] in ((), (3,))
+    if not (shaped and image.flags.carray and image.dtype in ("u1", "f4", "f8")):
+        return False
+    bits = f"u{image.itemsize}"  # read as whole numbers, negative floats and NaN lie above 1 too
+    return image.dtype == np.uint8 or image.view(bits).max() <= image.dtype.type(1).view(bits)
 
 
-@njit(cache=True, nogil=True)
+def _square_limit(distance: np.floating) -> np.floating:
+    """The largest number whose rounded root is within `distance`, so that the kernel need take no root."""
+    limit = distance * distance
+    while np.sqrt(above := np.nextafter(limit, type(limit)(np.inf))) <= distance:
+        limit = above
+    return limit
+
+
+@_inner
+def _unlike(rows: np.ndarray, a: int, i: int, b: int, j: int, limit: float) -> bool:
+    red, green, blue = rows[a, 0, i] - rows[b, 0, j], rows[a, 1, i] - rows[b, 1, j], rows[a, 2, i] - rows[b, 2, j]
+    return red * red + green * green + blue * blue > limit
+
+
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 def _count_rows(
-    unit: np.ndarray, g: float, periodic: bool, table: np.ndarray, result: np.ndarray, start: int, stop: int
-) -> None:
-    """Slide three padded rows, split into channels, down the image; the comparisons then run along plain rows."""
-    height, width, channels = unit.shape
-    limit = unit.dtype.type(g)
-    rows = np.empty((3, 3, width + 2), unit.dtype)
-    count = np.empty(width, np.uint8)
+    lines: np.ndarray, white: float, limit: float, periodic: bool, rows: np.ndarray, links: np.ndarray,
+    counts: np.ndarray, start: int, stop: int,
+) -> None:  # fmt: skip
+    """Slide two padded rows, split into channels, down the image.
+
+    Each pair of neighbours is compared once. For each 2x2 block, the bits of `links` say whether its top side, right
+    side, falling diagonal and rising diagonal join unlike pixels.
+    """
+    height, width = counts.shape
     for i in range(start - 1, stop + 1):
-        source = unit[i % height if periodic else min(max(i, 0), height - 1)]
+        line = i if 0 <= i < height else height - 1 if (i < 0) == periodic else 0
+        low, top = i & 1, ~i & 1
+        if lines.shape[1] == width:
+            for j in range(width):
+                rows[low, 0, j + 1] = rows[low, 1, j + 1] = rows[low, 2, j + 1] = lines[line, j] / white
+        else:
+            for j in range(width):
+                for channel in range(3):  # an unsigned index needs no check for wrapping, so the loop vectorises
+                    rows[low, channel, j + 1] = lines[line, np.uint64(3 * j + channel)] / white
         for channel in range(3):
-            row, k = rows[i % 3, channel], channel % channels
+            rows[low, channel, 0] = rows[low, channel, width if periodic else 1]
+            rows[low, channel, width + 1] = rows[low, channel, 1 if periodic else width]
+        for j in range(width + 1):
+            links[low, j] = (
+                _unlike(rows, top, j, top, j + 1, limit)
+                | _unlike(rows, top, j + 1, low, j + 1, limit) << 1
+                | _unlike(rows, top, j, low, j + 1, limit) << 2
+                | _unlike(rows, top, j + 1, low, j, limit) << 3
+            )
+        if i > start:
             for j in range(width):
-                row[j + 1] = source[j, k]
-            row[0], row[width + 1] = (row[width], row[1]) if periodic else (row[1], row[width])
-        if i <= start:
-            continue
-        centre = rows[(i - 1) % 3]
-        count[:] = 0
-        for place in (0, 1, 2, 3, 5, 6, 7, 8):
-            other, shift = rows[(i - 2 + place // 3) % 3], place % 3
-            reds, greens, blues = other[0, shift:], other[1, shift:], other[2, shift:]
-            for j in range(width):
-                red, green, blue = reds[j] - centre[0, j + 1], greens[j] - centre[1, j + 1], blues[j] - centre[2, j + 1]
-                count[j] += math.sqrt(red * red + green * green + blue * blue) > limit
-        for j in range(width):
-            result[i - 1, j] = table[count[j]]
+                left, right, up_left, up_right = links[low, j], links[low, j + 1], links[top, j], links[top, j + 1]
+                below = (left & 1) + (left >> 1 & 1) + (left >> 3) + (right & 1) + (right >> 2 & 1)
+                counts[i - 1, j] = below + (up_left >> 1 & 1) + (up_left >> 2 & 1) + (up_right >> 3)

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -20,6 +21,8 @@ _LARGEST = 15  # window side; the work grows with its fourth power
 _STRIP = 128  # windows at a time
 _SUM_STEPS = 2.0**30  # sums of distances are compared on this grid, so that rounding cannot break a tie
 _SQUARE_STEPS = 16 * 65535.0**2  # likewise squared distances, which for 8- and 16-bit colours lie on the grid
+
+_inner: Callable[[Any], Any] = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 
 def vector_dispersion(image: ArrayLike, *, k: int = 7, central: int = 10, size: int = 5) -> np.ndarray:
@@ -51,7 +54,7 @@ def vector_dispersion(image: ArrayLike, *, k: int = 7, central: int = 10, size: 
     """
     size = _checked_size(size)
     k, central = whole_number(k, "k", 1, size**2), whole_number(central, "central", 1, size**2)
-    return _over_windows(partial(_dispersion_rows, k, central), image, size)
+    return _over_windows(partial(_dispersion, k, central), image, size, (2 * size**2 + 3, _STRIP), np.float64)
 
 
 def robust_gradient(image: ArrayLike, *, s: int = 8, size: int = 5) -> np.ndarray:
@@ -79,7 +82,9 @@ def robust_gradient(image: ArrayLike, *, s: int = 8, size: int = 5) -> np.ndarra
     [[0.0, 0.0, 1.0, 1.0, 0.0, 0.0]]
     """
     size = _checked_size(size)
-    return _over_windows(partial(_gradient_rows, whole_number(s, "s", 0, (size**2 - 3) // 2)), image, size)
+    n = size**2
+    kernel = partial(_gradient, whole_number(s, "s", 0, (n - 3) // 2))
+    return _over_windows(kernel, image, size, (n * (n + 1) // 2 + 1, _STRIP), np.int64)
 
 
 def unit_rgb(image: ArrayLike) -> np.ndarray:
@@ -101,98 +106,103 @@ def _checked_size(size: int) -> int:
     return int(size)
 
 
-def _over_windows(kernel: Callable[..., None], image: ArrayLike, size: int) -> np.ndarray:
+def _over_windows(
+    kernel: Callable[..., None], image: ArrayLike, size: int, scratch: tuple[int, int], kind: type
+) -> np.ndarray:
+    """Lay the padded rows of each channel end to end: a place in the window is then one fixed offset."""
     unit = unit_rgb(image)
-    strength = np.empty(unit.shape[:2])
-    in_bands(partial(kernel, unit, size, strength), len(unit), nanoseconds=size**4 * strength.size / 2)
-    return strength
-
-
-@njit(cache=True, nogil=True)
-def _gather(unit: np.ndarray, size: int, i: int, left: int, colours: np.ndarray) -> int:
-    """Fill ``colours[place, channel, j]`` from the windows centred on ``(i, left + j)``; returns how many."""
     height, width, _ = unit.shape
-    count = min(_STRIP, width - left)
-    for place in range(size * size):
-        row = min(max(i + place // size - size // 2, 0), height - 1)
-        for j in range(count):
-            column = min(max(left + j + place % size - size // 2, 0), width - 1)
-            for channel in range(3):
-                colours[place, channel, j] = unit[row, column, channel]
-    return count
+    pitch, before = width + size - 1, size // 2
+    below = before + 2 + _STRIP // pitch  # the last strip may overrun
+    margins = (0, 0), (before, below), (before, before)
+    planes = np.pad(unit.transpose(2, 0, 1), margins, "edge").ravel().reshape(3, -1)
+    places = np.add.outer(pitch * np.arange(size), np.arange(size)).ravel()
+    squares = np.empty((-(-height * pitch // _STRIP), _STRIP))
+
+    def band(start: int, stop: int) -> None:
+        kernel(planes, places, np.empty(scratch, kind), squares, start, stop)
+
+    in_bands(band, len(squares), nanoseconds=size**4 * squares.size / 2)
+    return np.sqrt(squares.ravel()[: height * pitch].reshape(height, pitch)[:, :width])
 
 
-@njit(cache=True, nogil=True)
-def _squared(colours: np.ndarray, a: int, b: int, j: int) -> float:
-    red, green = colours[a, 0, j] - colours[b, 0, j], colours[a, 1, j] - colours[b, 1, j]
-    blue = colours[a, 2, j] - colours[b, 2, j]
+@_inner
+def _squared(planes: np.ndarray, first: int, second: int) -> float:
+    a, b = np.uint64(first), np.uint64(second)  # numba checks a signed index for wrapping, and cannot then vectorise
+    red, green, blue = planes[0, a] - planes[0, b], planes[1, a] - planes[1, b], planes[2, a] - planes[2, b]
     return red * red + green * green + blue * blue
 
 
-@njit(cache=True, nogil=True)
-def _dispersion_rows(
-    k: int, central: int, unit: np.ndarray, size: int, strength: np.ndarray, start: int, stop: int
-) -> None:
-    n = size * size
-    colours = np.empty((n + 1, 3, _STRIP))  # the extra place holds the mean
-    sums, ranks = np.empty((n, _STRIP)), np.empty((n, _STRIP))
-    for i in range(start, stop):
-        for left in range(0, unit.shape[1], _STRIP):
-            count = _gather(unit, size, i, left, colours)
-            for a in range(n):
-                for j in range(count):
-                    sums[a, j] = ranks[a, j] = 0.0
-                for b in range(a):
-                    for j in range(count):
-                        distance = math.sqrt(_squared(colours, a, b, j))
-                        sums[a, j] += distance
-                        sums[b, j] += distance
-            for a in range(n):
-                for j in range(count):
-                    sums[a, j] = np.rint(sums[a, j] * _SUM_STEPS)
-                for b in range(a):
-                    for j in range(count):
-                        later = 1.0 if sums[a, j] >= sums[b, j] else 0.0
-                        ranks[a, j] += later
-                        ranks[b, j] += 1.0 - later
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+def _dispersion(
+    k: int, central: int, planes: np.ndarray, places: np.ndarray, work: np.ndarray, squares: np.ndarray,
+    start: int, stop: int,
+) -> None:  # fmt: skip
+    n, count = len(places), _STRIP
+    sums, ranks, mean = work[:n], work[n : 2 * n], work[2 * n :]
+    for strip in range(start, stop):
+        left = strip * count
+        for a in range(n):
             for j in range(count):
-                for channel in range(3):
-                    total = 0.0
-                    for a in range(n):
-                        total += colours[a, channel, j] * (ranks[a, j] < central)
-                    colours[n, channel, j] = total / central
-                least = np.inf
-                for a in range(n):
-                    least = min(least, _squared(colours, a, n, j) if ranks[a, j] >= n - k else np.inf)
-                strength[i, left + j] = math.sqrt(least)
+                sums[a, j] = ranks[a, j] = 0.0
+            for b in range(a):
+                first, second = left + places[a], left + places[b]
+                for j in range(count):
+                    distance = math.sqrt(_squared(planes, first + j, second + j))
+                    sums[a, j] += distance
+                    sums[b, j] += distance
+        for a in range(n):
+            for j in range(count):
+                sums[a, j] = np.rint(sums[a, j] * _SUM_STEPS)
+            for b in range(a):
+                for j in range(count):
+                    later = 1.0 if sums[a, j] >= sums[b, j] else 0.0
+                    ranks[a, j] += later
+                    ranks[b, j] += 1.0 - later
+        for channel in range(3):
+            for a in range(n):
+                first = left + places[a]
+                for j in range(count):
+                    share = planes[channel, np.uint64(first + j)] * (ranks[a, j] < central)
+                    mean[channel, j] = mean[channel, j] + share if a else share
+        for a in range(n):
+            first = left + places[a]
+            for j in range(count):
+                at = np.uint64(first + j)
+                red, green = planes[0, at] - mean[0, j] / central, planes[1, at] - mean[1, j] / central
+                blue = planes[2, at] - mean[2, j] / central
+                square = red * red + green * green + blue * blue if ranks[a, j] >= n - k else np.inf
+                squares[strip, j] = square if a == 0 or square < squares[strip, j] else squares[strip, j]
 
 
-@njit(cache=True, nogil=True)
-def _gradient_rows(s: int, unit: np.ndarray, size: int, strength: np.ndarray, start: int, stop: int) -> None:
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+def _gradient(
+    s: int, planes: np.ndarray, places: np.ndarray, work: np.ndarray, squares: np.ndarray, start: int, stop: int
+) -> None:
     """A pair's key is its squared distance followed by its two places, inverted: the largest key is the pair to go."""
-    n = size * size
-    colours = np.empty((n, 3, _STRIP))
-    keys, kept = np.empty((n * (n - 1) // 2, _STRIP), np.int64), np.empty((n, _STRIP), np.int64)
-    largest = np.empty(_STRIP, np.int64)
-    for i in range(start, stop):
-        for left in range(0, unit.shape[1], _STRIP):
-            count = _gather(unit, size, i, left, colours)
+    n, count = len(places), _STRIP
+    largest, kept, keys = work[0], work[1 : n + 1], work[n + 1 :]
+    for strip in range(start, stop):
+        left = strip * count
+        for b in range(n):
+            for j in range(count):
+                kept[b, j] = ~0
+            for a in range(b):
+                pair, label = b * (b - 1) // 2 + a, 0xFFFF - (a << 8 | b)
+                first, second = left + places[a], left + places[b]
+                for j in range(count):
+                    square = _squared(planes, first + j, second + j)
+                    keys[pair, j] = np.int64(square * _SQUARE_STEPS + 0.5) << 16 | label
+        for _ in range(s + 1):
+            for j in range(count):
+                largest[j] = 0
             for b in range(n):
-                for j in range(count):
-                    kept[b, j] = ~0
                 for a in range(b):
-                    pair, places = b * (b - 1) // 2 + a, 0xFFFF - (a << 8 | b)
+                    pair = b * (b - 1) // 2 + a
                     for j in range(count):
-                        keys[pair, j] = int(_squared(colours, a, b, j) * _SQUARE_STEPS + 0.5) << 16 | places
-            for _ in range(s + 1):
-                for j in range(count):
-                    largest[j] = 0
-                for b in range(n):
-                    for a in range(b):
-                        pair = b * (b - 1) // 2 + a
-                        for j in range(count):
-                            largest[j] = max(largest[j], keys[pair, j] & kept[a, j] & kept[b, j])
-                for j in range(count):
-                    a, b = ~largest[j] >> 8 & 0xFF, ~largest[j] & 0xFF
-                    kept[a, j] = kept[b, j] = 0
-                    strength[i, left + j] = math.sqrt(_squared(colours, a, b, j))
+                        key = keys[pair, j] & kept[a, j] & kept[b, j]
+                        largest[j] = key if key > largest[j] else largest[j]
+            for j in range(count):
+                a, b = ~largest[j] >> 8 & 0xFF, ~largest[j] & 0xFF
+                kept[a, j] = kept[b, j] = 0
+                squares[strip, j] = _squared(planes, left + places[a] + j, left + places[b] + j)

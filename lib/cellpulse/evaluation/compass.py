@@ -1,7 +1,9 @@
 """The compass operator (Ruzon and Tomasi, 2001), paper 2's third rival, with an exact earth mover's distance."""
 
 import math
-from functools import lru_cache, partial
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -15,6 +17,8 @@ _DIAMETERS = 12  # 15 degrees apart
 _SATURATION = 14.0  # the Lab distance at which the ground cost reaches 1 - 1/e
 _RAYS = 512  # per wedge, to integrate the pixels' areas to about 1e-6
 _ROWS = 8  # per job: busy rows cost far more than flat ones, so equal bands would not balance
+# Private loops need no Python wrapper and allocate nothing, which shortens their compilation.
+_inner: Callable[[Any], Any] = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def compass(image: ArrayLike, *, sigma: float = 0.94, clusters: int = 10, least_scatter: float = 100.0) -> np.ndarray:
@@ -54,11 +58,26 @@ def compass(image: ArrayLike, *, sigma: float = 0.94, clusters: int = 10, least_
         raise ValueError(f"sigma must lie between 0.3 and 8, not {sigma!r}")
     if number_or(least_scatter, "least_scatter") < 1e-6:
         raise ValueError(f"least_scatter must be at least 1e-6, not {least_scatter!r}")
-    settings = whole_number(clusters, "clusters", 2, 64), float(least_scatter)
-    lab = np.ascontiguousarray(rgb2lab(unit_rgb(image)))
-    strength = np.empty(lab.shape[:2])
-    rows = partial(_compass_rows, lab, *_disc(float(sigma)), *settings, strength)
-    thread_map(rows, range(0, len(lab), _ROWS))
+    most, (offsets, halves) = whole_number(clusters, "clusters", 2, 64), _disc(float(sigma))
+    unit, reach = unit_rgb(image), offsets.max()
+    pitch = unit.shape[1] + 2 * reach
+    lab = np.pad(rgb2lab(unit), ((reach, reach), (reach, reach), (0, 0)), "edge").ravel().reshape(-1, 3)
+    places = (offsets + reach) @ (pitch, 1)
+    strength = np.empty(unit.shape[:2])
+
+    def job(top: int) -> None:
+        shapes = (len(places), 3), (most, 7), (most, most), (most, _DIAMETERS), (most, _DIAMETERS), (most + 3, most)
+        scratch = (
+            *map(np.empty, shapes),
+            np.zeros((2, _DIAMETERS)),
+            np.empty((5, most), np.int64),
+            np.empty((most * most, 2), np.int64),
+        )
+        _compass_rows(
+            lab[top * pitch :], pitch, places, halves, float(least_scatter), scratch, strength[top : top + _ROWS]
+        )
+
+    thread_map(job, range(0, len(strength), _ROWS))
     return strength
 
 
@@ -84,23 +103,15 @@ def _disc(sigma: float) -> tuple[np.ndarray, np.ndarray]:
     return offsets[inside], (weights[inside, :, None] * sides).sum(axis=1) / (weights.sum() / 2)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _describe(colours: np.ndarray, labels: np.ndarray, label: int, least: float, record: np.ndarray) -> None:
+@_inner
+def _describe(colours: np.ndarray, start: int, stop: int, least: float, record: np.ndarray, label: int) -> None:
     """Write a cluster's mean, main axis and scatter along that axis to its row of `record`; 0 if under `least`."""
-    count = x = y = z = 0.0
-    for p in range(len(labels)):
-        member = 1.0 * (labels[p] == label)
-        count, x, y, z = (
-            count + member,
-            x + member * colours[p, 0],
-            y + member * colours[p, 1],
-            z + member * colours[p, 2],
-        )
-    x, y, z = x / count, y / count, z / count
-    xx = xy = xz = yy = yz = zz = 0.0
-    for p in range(len(labels)):
-        member = 1.0 * (labels[p] == label)
-        dx, dy, dz = member * (colours[p, 0] - x), member * (colours[p, 1] - y), member * (colours[p, 2] - z)
+    x = y = z = xx = xy = xz = yy = yz = zz = 0.0
+    for p in range(start, stop):
+        x, y, z = x + colours[p, 0], y + colours[p, 1], z + colours[p, 2]
+    x, y, z = x / (stop - start), y / (stop - start), z / (stop - start)
+    for p in range(start, stop):
+        dx, dy, dz = colours[p, 0] - x, colours[p, 1] - y, colours[p, 2] - z
         xx, xy, xz, yy, yz, zz = xx + dx * dx, xy + dx * dy, xz + dx * dz, yy + dy * dy, yz + dy * dz, zz + dz * dz
     record[label, 0], record[label, 1], record[label, 2], record[label, 6] = x, y, z, 0.0
     if xx + yy + zz <= least:
@@ -108,7 +119,7 @@ def _describe(colours: np.ndarray, labels: np.ndarray, label: int, least: float,
     # Squaring the scatter matrix over and over leaves only its main axis, in every row.
     a, b, c, d, e, f = xx, xy, xz, yy, yz, zz
     for _ in range(40):
-        scale = 1 / (a + d + f) ** 2
+        scale = 1 / ((a + d + f) * (a + d + f))
         a, b, c, d, e, f = (
             (a * a + b * b + c * c) * scale, (a * b + b * d + c * e) * scale, (a * c + b * e + c * f) * scale,
             (b * b + d * d + e * e) * scale, (b * c + d * e + e * f) * scale, (c * c + e * e + f * f) * scale,
@@ -121,51 +132,54 @@ def _describe(colours: np.ndarray, labels: np.ndarray, label: int, least: float,
     record[label, 6] = along / (u * u + v * v + w * w)
 
 
-@njit(cache=True, nogil=True)
-def _split(colours: np.ndarray, least: float, labels: np.ndarray, record: np.ndarray) -> int:
-    """Binary splitting (Orchard and Bouman, 1991): cut the widest cluster across its main axis; returns the count."""
-    for p in range(len(labels)):
-        labels[p] = 0
+@_inner
+def _split(colours: np.ndarray, least: float, spans: np.ndarray, record: np.ndarray) -> int:
+    """Binary splitting (Orchard and Bouman, 1991): cut the widest cluster across its main axis; returns the count.
+
+    The `colours` are reordered, so that each cluster is one of the `spans`.
+    """
+    spans[0, 0], spans[0, 1] = 0, len(colours)
     widest = count = np.int64(0)
     while True:
-        _describe(colours, labels, count, least, record)
-        if count:
-            _describe(colours, labels, widest, least, record)
-        count += 1
-        widest = np.int64(0)
+        for label in range(widest, count + 1, count - widest if count else 1):  # the two parts of the last cut
+            _describe(colours, spans[label, 0], spans[label, 1], least, record, label)
+        count, widest = count + 1, np.int64(0)
         for label in range(count):
             widest = label if record[label, 6] > record[widest, 6] else widest
         if count == len(record) or record[widest, 6] <= least:
             return count
-        for p in range(len(labels)):
+        cut = spans[widest, 0]
+        for p in range(cut, spans[widest, 1]):
             height = 0.0
             for channel in range(3):
                 height += (colours[p, channel] - record[widest, channel]) * record[widest, 3 + channel]
-            labels[p] = count if (labels[p] == widest) & (height > 1e-9) else labels[p]
+                colours[p, channel], colours[cut, channel] = colours[cut, channel], colours[p, channel]
+            cut += height <= 1e-9
+        spans[count, 0], spans[count, 1], spans[widest, 1] = cut, spans[widest, 1], cut
 
 
-@njit(cache=True, nogil=True)
+@_inner
 def _squared(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
     x, y, z = first[i, 0] - second[j, 0], first[i, 1] - second[j, 1], first[i, 2] - second[j, 2]
     return x * x + y * y + z * z
 
 
-@njit(cache=True, nogil=True)
-def _transport(excess: np.ndarray, count: int, cost: np.ndarray, work: np.ndarray, links: np.ndarray) -> float:
-    """The least cost of moving each positive `excess` to the negative ones, by successive shortest paths.
+@_inner
+def _transport(
+    masses: np.ndarray, column: int, count: int, cost: np.ndarray, work: np.ndarray, links: np.ndarray
+) -> float:
+    """The least cost of moving the positive `masses` of a `column` to its negative ones, by successive shortest paths.
 
     Earth goes along the cheapest route to a hole that is not yet full; the route may divert earlier deliveries.
-    Prices on the full holes keep every step's cost positive, so Dijkstra's search finds it. The first `count` values
-    of `excess` are used up; `work` and `links` are scratch arrays of `count` + 2 and 5 rows.
+    Prices on the full holes keep every step's cost positive, so Dijkstra's search finds it. `work` and `links` are
+    scratch arrays of `count` + 3 and 5 rows.
     """
     piles, holes, donor, previous, done = links[0], links[1], links[2], links[3], links[4]
-    price, reach, flow = work[0], work[1], work[2:]
+    excess, price, reach, flow = work[0], work[1], work[2], work[3:]
     m = n = 0
     for i in range(count):
-        piles[m], holes[n] = i, i
+        piles[m], holes[n], excess[i], price[i] = i, i, masses[i, column], 0.0
         m, n = m + (excess[i] > 0), n + (excess[i] < 0)
-    for j in range(n):
-        price[j] = 0.0
     total = 0.0
     for i in range(m):
         for j in range(n):
@@ -207,37 +221,71 @@ def _transport(excess: np.ndarray, count: int, cost: np.ndarray, work: np.ndarra
     return total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _peak(distances: np.ndarray) -> float:
-    """The top of the parabola through the largest of a ring of values and its neighbours; the highest, if some tie."""
-    largest = 0.0
-    for distance in distances:
-        largest = max(largest, distance)
+@_inner
+def _bound(left: np.ndarray, count: int, cost: np.ndarray, pairs: np.ndarray, bounds: np.ndarray) -> None:
+    """Use up every column of masses `left` by serving the cheapest pair first, which costs the distance or more."""
+    listed = 0
+    for a in range(count):
+        for b in range(a):
+            at = listed
+            while at and cost[pairs[at - 1, 0], pairs[at - 1, 1]] > cost[a, b]:
+                pairs[at, 0], pairs[at, 1], at = pairs[at - 1, 0], pairs[at - 1, 1], at - 1
+            pairs[at, 0], pairs[at, 1], listed = a, b, listed + 1
+    for pair in range(listed):
+        a, b = pairs[pair, 0], pairs[pair, 1]
+        for diameter in range(_DIAMETERS):
+            x, y = left[a, diameter], left[b, diameter]
+            moved = (x if abs(x) < abs(y) else -y) if x * y < 0 else 0.0
+            left[a, diameter], left[b, diameter] = x - moved, y + moved
+            bounds[diameter] = abs(moved) * cost[a, b] + (bounds[diameter] if pair else 0.0)
+
+
+@_inner
+def _peak(
+    excess: np.ndarray, count: int, cost: np.ndarray, ring: np.ndarray, work: np.ndarray, links: np.ndarray
+) -> float:
+    """The top of the parabola through the largest distance and its neighbours; the highest, if some tie.
+
+    `ring` brings the bounds. A diameter is solved, and its bound set to -1, only if it may be the largest or its
+    neighbour.
+    """
+    bounds, distances, largest = ring[0], ring[1], 0.0
+    while True:
+        best = np.int64(0)
+        for i in range(_DIAMETERS):
+            best = i if bounds[i] > bounds[best] else best
+        if bounds[best] < largest - 2e-9:
+            break
+        distances[best] = distance = _transport(excess, best, count, cost, work, links)
+        bounds[best] = -1.0
+        if distance > largest - 1e-9:
+            largest = distance if distance > largest else largest
+            for i in (best - 1, best + 1 - _DIAMETERS):
+                bounds[i] = np.inf if bounds[i] >= 0 else -1.0
     peak = largest
-    for i in range(len(distances)):
+    for i in range(_DIAMETERS):
         before, middle, after = distances[i - 2], distances[i - 1], distances[i]
         bend = 2 * middle - before - after
-        if middle > largest - 1e-9 and bend > 1e-8:
-            peak = max(peak, middle + (after - before) ** 2 / (8 * bend))
+        if bounds[i - 1] < 0 and middle > largest - 1e-9 and bend > 1e-8:
+            top = middle + (after - before) * (after - before) / (8 * bend)
+            peak = top if top > peak else peak
     return min(peak, 1.0)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 def _compass_rows(
-    lab: np.ndarray, offsets: np.ndarray, halves: np.ndarray, most: int, least: float, strength: np.ndarray, start: int
-) -> None:
+    lab: np.ndarray, pitch: int, places: np.ndarray, halves: np.ndarray, least: float, scratch: tuple,
+    strength: np.ndarray,
+) -> None:  # fmt: skip
     """The ground cost is a metric, so what the two halves share stays put and only their difference is moved."""
-    height, width, _ = lab.shape
-    colours, labels = np.empty((len(offsets), 3)), np.empty(len(offsets), np.int64)
-    record, cost, excess = np.empty((most, 7)), np.empty((most, most)), np.empty((_DIAMETERS, most))
-    work, links, distances = np.empty((most + 2, most)), np.empty((5, most), np.int64), np.empty(_DIAMETERS)
-    for i in range(start, min(start + _ROWS, height)):
-        for j in range(width):
-            for p in range(len(offsets)):
-                row, column = min(max(i + offsets[p, 0], 0), height - 1), min(max(j + offsets[p, 1], 0), width - 1)
+    colours, record, cost, excess, spare, work, ring, links, pairs = scratch
+    for i in range(strength.shape[0]):
+        for j in range(strength.shape[1]):
+            corner = i * pitch + j
+            for p in range(len(places)):
                 for channel in range(3):
-                    colours[p, channel] = lab[row, column, channel]
-            count = _split(colours, least, labels, record)
+                    colours[p, channel] = lab[corner + places[p], channel]
+            count = _split(colours, least, pairs, record)
             if count == 1:
                 strength[i, j] = 0.0
                 continue
@@ -245,14 +293,14 @@ def _compass_rows(
                 for b in range(a):
                     cost[a, b] = cost[b, a] = 1 - math.exp(-math.sqrt(_squared(record, a, record, b)) / _SATURATION)
                 for diameter in range(_DIAMETERS):
-                    excess[diameter, a] = 0.0
-            for p in range(len(offsets)):
+                    excess[a, diameter] = spare[a, diameter] = 0.0
+            for p in range(len(places)):
                 nearest, least_squared = 0, np.inf
                 for a in range(count):
-                    squared = _squared(colours, p, record, a)
+                    squared = _squared(lab, corner + places[p], record, a)
                     nearest, least_squared = (a, squared) if squared < least_squared else (nearest, least_squared)
                 for diameter in range(_DIAMETERS):
-                    excess[diameter, nearest] += halves[p, diameter]
-            for diameter in range(_DIAMETERS):
-                distances[diameter] = _transport(excess[diameter], count, cost, work, links)
-            strength[i, j] = _peak(distances)
+                    mass = excess[nearest, diameter] + halves[p, diameter]
+                    excess[nearest, diameter] = spare[nearest, diameter] = mass
+            _bound(spare, count, cost, pairs, ring[0])
+            strength[i, j] = _peak(excess, count, cost, ring, work, links)
