@@ -64,10 +64,11 @@ class Fitness:
         self.feedback = self.control if coupled else ties("none", 1)
         self.split = int(self.feedback.max()) + 1
         self.centre = self.feedback.item(self.feedback.size // 2)
+        self.copies = np.concatenate([np.bincount(self.feedback.ravel()), np.bincount(self.control.ravel()), [1]])
         self.binary = all(is_binary(example.target) for example in self.examples)
         self.by_sign = self.binary and not coupled and self.blank.x0 == 0
 
-        self.bounds = np.tile([-limit, limit], (self.split + self.control.max() + 2, 1)).astype(float)
+        self.bounds = np.tile([-limit, limit], (len(self.copies), 1)).astype(float)
         if self.binary:
             self.bounds[self.centre, 0] = 1.1
         elif not coupled and self.blank.x0 == 0:
@@ -82,6 +83,10 @@ class Fitness:
         values = np.asarray(point, float)
         A = values[self.feedback] if self.feedback.size > 1 else values[0]
         return replace(self.blank, A=A, B=values[self.split :][self.control], z=values[-1])
+
+    def weight(self, point: np.ndarray) -> float:
+        """``sum|A| + sum|B| + |z|``. Of two templates with the same weakest drive, the lighter is the more robust."""
+        return round(float((self.copies * np.abs(point)).sum()), 6)
 
     def outputs(self, template: Template, *, hurried: bool = False) -> list[np.ndarray] | None:
         """The simulated output for each example, or None if one does not settle: at all, or if `hurried`, in time."""
@@ -112,7 +117,7 @@ class Fitness:
             return np.array([self.error(self.outputs(self.template(point), hurried=True)) for point in rows])
         weights = rows[:, 1:].astype(np.float32, order="C")
         band = partial(_count_wrong, self._columns, self._counts, weights, (0,) * weights.shape[1])
-        return 4.0 * np.sum(in_bands(band, len(self._columns), nanoseconds=0.01 * len(rows) * self._columns.size), 0)
+        return 4.0 * np.add.reduce(in_bands(band, len(self._columns), nanoseconds=0.01 * len(rows) * self._columns.size))
 
 
 def _in_blocks(rows: np.ndarray) -> np.ndarray:
@@ -129,14 +134,19 @@ def _count_wrong(
     columns: np.ndarray, counts: np.ndarray, weights: np.ndarray, terms: tuple, start: int, stop: int
 ) -> np.ndarray:
     """Wrong cells per row of `weights`. The length of `terms` is known when compiling, which unrolls the sum."""
-    wrong = np.zeros(len(weights), np.int64)
+    wrong = np.zeros(len(weights) + 1, np.int64)
     for block in range(start, stop):
-        for particle in range(len(weights)):
-            total = np.int32(0)
+        for first in range(0, len(weights), 2):  # two particles share each load
+            second = min(first + 1, len(weights) - 1)
+            total = other_total = np.int32(0)
             for cell in range(_BLOCK):
-                drive = weights[particle, 0] * columns[block, 0, cell]
+                drive = weights[first, 0] * columns[block, 0, cell]
+                other = weights[second, 0] * columns[block, 0, cell]
                 for term in range(1, len(terms)):
-                    drive += weights[particle, term] * columns[block, term, cell]
+                    drive += weights[first, term] * columns[block, term, cell]
+                    other += weights[second, term] * columns[block, term, cell]
                 total = np.int32(total + counts[block, 0, cell] * np.int32(not drive > 0))
-            wrong[particle] += total
-    return wrong
+                other_total = np.int32(other_total + counts[block, 0, cell] * np.int32(not other > 0))
+            wrong[first] += total
+            wrong[first + 1] += other_total
+    return wrong[:-1]

@@ -12,7 +12,7 @@ import numpy as np
 from cellpulse.cnn.learning._examples import distinct, drive_terms, is_binary
 from cellpulse.cnn.learning._fitness import Fitness
 from cellpulse.cnn.learning._robust import separate
-from cellpulse.cnn.learning._waves import follow_wave, prune
+from cellpulse.cnn.learning._waves import first_guesses, follow_wave, prune
 from cellpulse.cnn.run import NotSettledError
 from cellpulse.cnn.template import Template
 from cellpulse.swarm import minimize
@@ -100,12 +100,13 @@ def learn(
     pose = partial(Fitness, inputs, targets, coupled=coupled, symmetry=symmetry, size=size, limit=limit)
     starts = [x0] if x0 is not None else ["input", 1.0, -1.0] if coupled else [0.0]
     boundaries: list[float | str] = [boundary] if boundary is not None else ["zero-flux", -1.0, 1.0]
+    problems = (pose(x0=start, boundary=outside) for outside in boundaries for start in starts)
+    proposals = [(fitness, point) for fitness in problems for point in _programmed(fitness)]
     found = []
-    for fitness in (pose(x0=start, boundary=outside) for outside in boundaries for start in starts):
-        for point in _programmed(fitness):
-            found.append(_judge(fitness, point))
-            if found[-1].error <= _EXACT:
-                return _judge(fitness, prune(fitness, point)) if coupled else found[-1]
+    for fitness, point in sorted(proposals, key=lambda proposal: Fitness.weight(*proposal)):
+        found.append(_judge(fitness, point))
+        if found[-1].error <= _EXACT:
+            return _judge(fitness, prune(fitness, point)) if coupled else found[-1]
 
     fitness = pose(x0=starts[0], boundary=boundaries[0])
     result = minimize(fitness, fitness.bounds, particles=particles, maxiter=maxiter, x0=_first_guess(fitness), rng=rng)
@@ -128,9 +129,8 @@ def _programmed(fitness: Fitness) -> Iterator[np.ndarray]:
         if values is not None:
             yield np.append(2, values)
     elif _is_wave(fitness):
-        index = np.arange(len(fitness.bounds))
-        for guess in (index == fitness.centre, index < fitness.split):  # all switch at once; like draws like
-            point = follow_wave(fitness, guess.astype(float))
+        for guess in first_guesses(fitness):
+            point = follow_wave(fitness, guess)
             if point is not None:
                 yield point
 

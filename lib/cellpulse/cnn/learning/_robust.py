@@ -9,6 +9,8 @@ from cellpulse.cnn.learning._examples import demands, distinct, is_binary, read_
 from cellpulse.cnn.learning._symmetry import ties
 from cellpulse.cnn.template import Template
 
+_UNBOUNDED = 3  # linprog's status; an unbounded dual means that no values meet the demands
+
 
 class NotSeparableError(ValueError):
     """No uncoupled template gives the outputs asked for."""
@@ -104,28 +106,28 @@ def lightest(columns: np.ndarray, prices: np.ndarray, cost: np.ndarray, positive
     """Minimise ``cost . |values|`` subject to ``values . column >= 1`` for each column; None if that is impossible.
 
     A column with a finite price may fall short, at that price per unit. The value at index `positive` may not be
-    negative. Only columns that some trial solution breaks are handed to the solver.
+    negative. The solver gets the dual programme, which has only two rows per value, and only the columns that some
+    trial solution breaks.
     """
-    from scipy import sparse
     from scipy.optimize import linprog
 
-    dims = len(cost)
-    values, used = np.zeros(dims), np.zeros(len(prices), bool)
+    signs = np.vstack([np.eye(len(cost)), -np.eye(len(cost))[np.arange(len(cost)) != positive]])
+    values, used = np.zeros(len(cost)), np.zeros(len(prices), bool)
     while True:
         shortfall = np.where(used, 0, 1 - products(values, columns))
         broken = np.flatnonzero(shortfall > 1e-7)
         if not len(broken):
             return values.round(9) + 0.0
         used[broken[np.argsort(-shortfall[broken], kind="stable")[: 256 + used.sum() // 4]]] = True
-        rows, soft = columns[:, used].T, np.isfinite(prices[used])
-        weights = np.concatenate([cost, cost, prices[used][soft]])
-        bounds = [(0, 0 if index - dims == positive else None) for index in range(len(weights))]
-        matrix = sparse.hstack(
-            [sparse.csc_array(np.hstack([rows, -rows])), sparse.eye_array(len(rows)).tocsc()[:, soft]]
+        solution = linprog(
+            -np.ones(used.sum()),
+            A_ub=signs @ columns[:, used],
+            b_ub=np.abs(signs) @ cost,
+            bounds=np.column_stack([np.zeros(used.sum()), prices[used]]),
+            options={"presolve": False},
         )
-        solution = linprog(weights, A_ub=-matrix, b_ub=-np.ones(len(rows)), bounds=bounds)
-        if solution.status == 2:
+        if solution.status == _UNBOUNDED:
             return None
         if not solution.success:
             raise ValueError(f"the linear programme could not be solved: {solution.message}")
-        values = solution.x[:dims] - solution.x[dims : 2 * dims]
+        values = -solution.ineqlin.marginals @ signs

@@ -7,10 +7,10 @@ The order is unknown, so two steps alternate: read it off the template, and solv
 
 import numpy as np
 
-from cellpulse.cnn.learning._examples import distinct, drive_terms
+from cellpulse.cnn.learning._examples import Example, distinct, drive_terms
 from cellpulse.cnn.learning._fitness import Fitness
 from cellpulse.cnn.learning._robust import lightest, products
-from cellpulse.cnn.learning._symmetry import tied_sums
+from cellpulse.cnn.learning._symmetry import tied_sums, ties
 
 _ROUNDS = 12
 _PRICE = 100.0  # of a cell that fails to switch, against 1 for a unit of weight
@@ -21,10 +21,10 @@ def follow_wave(fitness: Fitness, point: np.ndarray) -> np.ndarray | None:
     unit = np.eye(len(point))[fitness.centre]
     values = point - unit
     for _ in range(_ROUNDS):
-        stay, switch = _inequalities(fitness, values)
-        (stay, _), (switch, counts) = distinct(stay), distinct(switch)
+        parts = zip(*(_inequalities(fitness, example, values) for example in fitness.examples), strict=True)
+        (stay, _), (switch, counts) = (distinct(np.hstack(part)) for part in parts)
         prices = np.concatenate([np.full(stay.shape[1], np.inf), _PRICE * counts])
-        before, values = values, lightest(np.hstack([stay, switch]), prices, _cost(fitness), fitness.centre)
+        before, values = values, lightest(np.hstack([stay, switch]), prices, fitness.copies, fitness.centre)
         if values is None:
             return None
         if np.allclose(values, before):
@@ -32,41 +32,51 @@ def follow_wave(fitness: Fitness, point: np.ndarray) -> np.ndarray | None:
     return values + unit
 
 
+def first_guesses(fitness: Fitness) -> list[np.ndarray]:
+    """Points under which all cells switch at once, or a cell follows its four neighbours, or its whole window."""
+    distance = np.abs(np.indices(fitness.feedback.shape) - len(fitness.feedback) // 2).sum(axis=0)
+    index = np.arange(len(fitness.bounds))
+    reaches = sorted({0, min(1, distance.max()), distance.max()})
+    return [np.isin(index, fitness.feedback[distance <= reach]).astype(float) for reach in reaches]
+
+
 def prune(fitness: Fitness, point: np.ndarray) -> np.ndarray:
     """A flawless point no heavier than the flawless `point`, which has a better chance on unseen images.
 
-    An order of switching holds on to whichever needless weights gave rise to it, so each is taken out in turn.
+    An order of switching holds on to whichever needless weights gave rise to it. So read new orders off the feedback
+    alone, with each of its weights left out in turn.
     """
-    for index in range(fitness.split):
-        if index != fitness.centre and point[index]:
-            rival = follow_wave(fitness, np.where(np.arange(len(point)) == index, 0, point))
-            if rival is None or (_cost(fitness) * (np.abs(rival) - np.abs(point))).sum() > -1e-6:
-                continue
-            if fitness.error(fitness.outputs(fitness.template(rival))) == 0:
+    index = np.arange(len(point))
+    for dropped in range(fitness.split):
+        if dropped == fitness.centre or point[dropped]:
+            guess = np.where((index < fitness.split) & (index != dropped), point, 0)
+            rival = follow_wave(fitness, guess)
+            lighter = rival is not None and fitness.weight(rival) < fitness.weight(point)
+            if rival is not None and lighter and fitness.error(fitness.outputs(fitness.template(rival))) == 0:
                 point = rival
     return point
 
 
-def _cost(fitness: Fitness) -> np.ndarray:
-    """How many weights each coordinate of a point stands for."""
-    return np.concatenate([np.bincount(fitness.feedback.ravel()), np.bincount(fitness.control.ravel()), [1]])
-
-
-def _inequalities(fitness: Fitness, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Lead each example to its target, the most willing cells first; return the columns of stays and of switches."""
-    boundary = fitness.blank.boundary
-    stays, switches = [], [np.empty((len(values), 0))]
-    for u, target, x0 in fitness.examples:
-        y, wanted, drive = x0.copy(), target.ravel(), drive_terms(u, fitness.control, boundary)
-        earlier = np.full((fitness.split, u.size), np.nan)
-        while True:
-            feedback = tied_sums(y, fitness.feedback, boundary)
-            columns, waiting = np.vstack([feedback, drive]) * wanted, y.ravel() != wanted
-            stays.append(columns[:, ~waiting & (feedback != earlier).any(axis=0)])
-            if not waiting.any():
-                break
-            push = products(values, columns)
-            moving = waiting & (push >= min(1, push[waiting].max()) - 1e-6)
-            switches.append(columns[:, moving])
-            y.flat[moving], earlier = wanted[moving], feedback
-    return np.hstack(stays), np.hstack(switches)
+def _inequalities(fitness: Fitness, example: Example, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Lead an example to its target, the most willing cells first; return the columns of stays and of switches."""
+    u, target, x0 = example
+    boundary, cells = fitness.blank.boundary, np.arange(u.size)
+    fixed = not isinstance(boundary, str)  # then one more cell, which never moves, stands for all outside the image
+    windows = tied_sums(cells.reshape(u.shape), ties("none", len(fitness.feedback)), u.size if fixed else boundary)
+    members = np.eye(fitness.split)[:, fitness.feedback.ravel()]
+    y, wanted = np.append(x0, boundary if fixed else 0), target.ravel()
+    columns = np.vstack([np.empty((fitness.split, u.size)), drive_terms(u, fitness.control, boundary) * wanted])
+    push, touched = np.empty(u.size), cells
+    stays, switches = [], [columns[:, :0]]
+    while True:
+        columns[: fitness.split, touched] = members @ y[windows[:, touched]] * wanted[touched]
+        fresh, waiting = columns[:, touched], y[touched] != wanted[touched]
+        stays.append(fresh[:, ~waiting])
+        push[touched] = np.where(waiting, products(values, fresh), -np.inf)
+        if (most := push.max()) == -np.inf:
+            return np.hstack(stays), np.hstack(switches)
+        moving = np.flatnonzero(push >= min(1, most) - 1e-6)
+        switches.append(columns[:, moving])
+        y[moving] = wanted[moving]
+        touched = np.unique(windows[:, moving])
+        touched = touched[touched < u.size]
