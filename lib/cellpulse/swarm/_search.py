@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from array import array
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
@@ -181,8 +182,7 @@ class _Memory:
         self.points = position.copy()
         self.values, self.faults = np.full((2, len(position)), np.inf)
         self.evaluations = 0
-        self.history: list[float] = []
-        self.history_x: list[np.ndarray] = []
+        self.history, self.history_x = array("d"), array("d")  # a callback gets copies, which these make quickly
         self.visit(position)
 
     def visit(self, position: np.ndarray) -> None:
@@ -201,8 +201,8 @@ class _Memory:
         np.copyto(self.values, values, where=better)
         np.copyto(self.faults, faults, where=better)
         self.best = int(np.lexsort((self.values, self.faults))[0])
-        self.history.append(float(self.values[self.best]))
-        self.history_x.append(self.points[self.best].copy())
+        self.history.append(self.values[self.best])
+        self.history_x.frombytes(self.points[self.best].tobytes())
 
     def _evaluate(self, points: np.ndarray) -> np.ndarray:
         values = np.asarray(self.objective(points))
@@ -218,12 +218,12 @@ class _Memory:
         from scipy.optimize import OptimizeResult  # a fifth of a second, so not at the top
 
         return OptimizeResult(
-            x=self.history_x[-1].copy(),
+            x=self.points[self.best].copy(),
             fun=self.history[-1],
             nit=len(self.history) - 1,
             nfev=self.evaluations,
             history=np.array(self.history),
-            history_x=np.array(self.history_x),
+            history_x=np.array(self.history_x).reshape(len(self.history), -1),
             population=self.position.copy(),
             population_energies=self.energies,
             **outcome,
