@@ -137,7 +137,7 @@ def _triple(image: Any, channels: int, at: int, first: bool, last: bool) -> Any:
 
 
 @_inner
-def _strip(image: Any, channels: int, out: Any, top: int, bottom: int, x: int, border: bool) -> bool:
+def _strip(image: Any, channels: int, out: Any, top: int, bottom: int, x: int, border: Any) -> bool:
     """Walk down one vector's width of the image, so that each row's triples are sorted once."""
     height, width = image.shape
     first, last = border and x == 0, border and (width - x) * image.itemsize == VECTOR_BYTES
@@ -167,9 +167,9 @@ def median_rows(image: np.ndarray, channels: int, out: np.ndarray, start: int, s
         for column in range(0, width, lanes):
             if 0 < column < last:  # a vector that would leave its last lanes without neighbours steps back
                 x = column if column < last - channels else last - channels
-                finite &= _strip(image, channels, out, top, bottom, x, False)
+                finite &= _strip(image, channels, out, top, bottom, x, np.bool_(False))
             else:
-                finite &= _strip(image, channels, out, top, bottom, last if column else 0, True)
+                finite &= _strip(image, channels, out, top, bottom, last if column else 0, np.bool_(True))
     return finite
 
 
