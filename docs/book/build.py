@@ -1,6 +1,7 @@
 """Build the static book in build/book from the README, the docs and the executed notebooks."""
 
 import json
+import re
 import shutil
 import sys
 from html import escape
@@ -33,7 +34,8 @@ def gallery(notebooks: list[Notebook]) -> str:
             picture = Image.open(path)
             picture.thumbnail((360, 240))
             picture.save(target / f"small_{path.name}")
-            link, name = f"figures/{notebook.name}", escape(path.stem.replace("_", " "))
+            link = f"figures/{notebook.name}"
+            name = escape(re.sub(r"^fig0?(\d+)", r"Fig. \1:", path.stem).replace("extra", "Extra:").replace("_", " "))
             tiles.append(f'<a href="{link}/{path.name}"><img src="{link}/small_{path.name}" alt="">{name}</a>')
         parts += [f"**{manifest.read(folder)['title']}**", f'<div class="gallery">{"".join(tiles)}</div>']
     return "\n\n".join(parts)
@@ -56,11 +58,12 @@ def reference() -> str:
 
 
 def with_code_folded(notebook: Notebook) -> str:
-    """The notebook with every cell's code behind a click, but for its parameters."""
+    """The notebook with every cell's code behind a click."""
     document = json.loads(notebook.path.read_bytes())
     for cell in document["cells"]:
-        if cell["cell_type"] == "code" and not cell["metadata"].get("tags"):
-            cell["metadata"]["tags"] = ["hide-input"]
+        if cell["cell_type"] == "code":
+            what = "Parameters" if cell["metadata"].get("tags") else "Code"
+            cell["metadata"] = {"tags": ["hide-input"], "mystnb": {"code_prompt_show": what, "code_prompt_hide": what}}
     return json.dumps(document)
 
 

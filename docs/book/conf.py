@@ -21,3 +21,4 @@ html_static_path = ["static"]
 html_css_files = ["book.css"]
 html_show_copyright = False
 html_copy_source = False
+html_show_search_summary = False  # a page that is opened from disk may not fetch the others
