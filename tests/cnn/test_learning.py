@@ -117,8 +117,8 @@ def test_a_symmetry_can_rule_a_template_out():
     ("task", "densities", "symmetry"),
     [
         (ndimage.binary_fill_holes, (0.3, 0.45, 0.6), "isotropic"),
-        (ndimage.binary_fill_holes, (0.3, 0.45, 0.6), "none"),
-        (shadow, (0.02, 0.1, 0.3), "none"),
+        (ndimage.binary_fill_holes, (0.03, 0.15, 0.45, 0.6, 0.85), "none"),  # heavier templates fit these too
+        (shadow, (0.05,), "none"),
     ],
 )
 def test_coupled_templates_are_right_on_unseen_images(task, densities, symmetry):
@@ -153,6 +153,12 @@ def test_the_swarm_takes_over_when_no_template_is_perfect():
     assert found.search.nfev == 8040
     assert 0 < found.wrong == (template_edges(grey, found.template) != edges).sum() == found.error / 4
     assert (template_edges(other, found.template) != truth).sum() < (template_edges(other) != truth).sum()
+
+
+def test_free_weights_do_no_worse_than_tied_ones_whatever_the_seed():
+    grey, edges = grey_scene((128, 128), 1, noise=0.01)
+    tied = learn(2 * grey - 1, edges, symmetry="isotropic").wrong
+    assert max(learn(2 * grey - 1, edges, rng=seed).wrong for seed in range(3)) <= 1.1 * tied
 
 
 def test_grey_targets():

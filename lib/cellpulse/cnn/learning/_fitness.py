@@ -117,7 +117,9 @@ class Fitness:
             return np.array([self.error(self.outputs(self.template(point), hurried=True)) for point in rows])
         weights = rows[:, 1:].astype(np.float32, order="C")
         band = partial(_count_wrong, self._columns, self._counts, weights, (0,) * weights.shape[1])
-        return 4.0 * np.add.reduce(in_bands(band, len(self._columns), nanoseconds=0.01 * len(rows) * self._columns.size))
+        return 4.0 * np.add.reduce(
+            in_bands(band, len(self._columns), nanoseconds=0.01 * len(rows) * self._columns.size)
+        )
 
 
 def _in_blocks(rows: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from cellpulse.cnn.learning._examples import distinct, drive_terms, is_binary
 from cellpulse.cnn.learning._fitness import Fitness
-from cellpulse.cnn.learning._robust import separate
+from cellpulse.cnn.learning._robust import products, separate
 from cellpulse.cnn.learning._waves import first_guesses, follow_wave, prune
 from cellpulse.cnn.run import NotSettledError
 from cellpulse.cnn.template import Template
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
 
 _EXACT = 1e-9  # of the squared error
+_REFITS = 15
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,10 @@ def learn(
     """Find a linear template that turns each input into its target.
 
     Binary targets are first tried by linear programming, which gives the most robust uncoupled template, and a
-    coupled one if no cell has to switch twice. If errors remain, the swarm searches on. Check ``wrong``: a task may
-    have no template, and the swarm may miss one that exists, above all a coupled one with no symmetry. A template
-    knows only the situations that its examples hold, so include sparse and dense ones and test on others.
+    coupled one if no cell has to switch twice. Of those without error, the one with the least weights is returned; if
+    there is none, the swarm searches on. Check ``wrong``: a task may have no template, and the swarm may miss one that
+    exists. A template knows only the situations that its examples hold, so include sparse and dense ones and test on
+    others.
 
     Parameters
     ----------
@@ -136,11 +138,20 @@ def _programmed(fitness: Fitness) -> Iterator[np.ndarray]:
 
 
 def _first_guess(fitness: Fitness) -> np.ndarray:
-    """The uncoupled template whose drive is nearest to the targets in least squares."""
+    """The uncoupled template whose drive is nearest to the targets in least squares.
+
+    Overshooting a binary target is no error, so the fit is repeated on the cells that fall short.
+    """
     point = np.zeros(len(fitness.bounds))
     terms = np.hstack([drive_terms(u, fitness.control, fitness.blank.boundary) for u, _, _ in fitness.examples])
     wanted = np.concatenate([target.ravel() for _, target, _ in fitness.examples])
-    values = np.linalg.lstsq(np.einsum("ik,jk->ij", terms, terms), np.einsum("ik,k->i", terms, wanted))[0]
+    short = np.ones(len(wanted), bool)
+    for _ in range(_REFITS if fitness.binary else 1):
+        part = terms[:, short]
+        values = np.linalg.lstsq(np.einsum("ik,jk->ij", part, part), products(wanted[short], part.T))[0]
+        short = products(values, terms) * wanted < 1
+        if not short.any():
+            break
     if fitness.binary:  # only the sign counts, and at full size the swarm's steps are finest
         values *= 0.5 * fitness.bounds[-1, 1] / (np.abs(values).max() or 1)
     point[fitness.split :] = values
