@@ -2,7 +2,7 @@ import pandas as pd
 
 from tests.notebooks.support import verdicts
 
-QUICK = {"runs": 4, "test_scenes": 3, "scene_size": 64, "iterations": 20}
+QUICK = {"runs": 4, "contest_runs": 3, "test_scenes": 3, "scene_size": 64, "iterations": 20}
 
 # Every search looks for the worst point, and every feedback is too weak to saturate a cell.
 BROKEN = """
@@ -17,9 +17,8 @@ cnn.simulate = lambda template, *args, **options: simulate(dataclasses.replace(t
 
 def test_learned_templates_beat_the_published_one_on_unseen_scenes(results):
     table = pd.read_csv(results(1) / "extra_unseen_scenes.csv", index_col=["scenes", "score"])
-    merit, wrong = table.loc["sharp", "Pratt's figure"], table.loc["sharp", "wrong pixels (%)"]
-    assert merit.learned_low > merit.published
-    assert wrong.learned_high < wrong.published
+    assert table.loc["sharp", "Pratt's figure"].low > 0
+    assert (table.xs("wrong pixels (%)", level="score").high < 0).all()
 
 
 def test_verdicts(results):
@@ -27,7 +26,7 @@ def test_verdicts(results):
         "1.1": "contradicted",
         "1.2": "reproduced",
         "1.3": "partly",
-        "1.4": "contradicted",
+        "1.4": "partly",
         "1.5": "contradicted",
         "1.6": "partly",
         "1.7": "reproduced",
@@ -37,7 +36,7 @@ def test_verdicts(results):
 
 def test_broken_methods_change_verdicts(run_notebook):
     found = verdicts(run_notebook(1, QUICK, BROKEN))
-    assert (found["1.2"], found["1.8"]) == ("partly", "contradicted")
+    assert (found["1.2"], found["1.4"], found["1.8"]) == ("partly", "contradicted", "contradicted")
 
 
 def test_a_small_step_reproduces_the_seventy_iterations(run_notebook):
