@@ -8,8 +8,10 @@ import numpy as np
 
 from benchmarks.quality.common import find, split
 from cellpulse import pcnn, swarm
+from cellpulse.evaluation.masks import dice
 from cellpulse.images import read_image, to_grey, to_unit
 
+Method = Callable[[np.ndarray], np.ndarray]
 Pair = tuple[np.ndarray, np.ndarray]
 Values = Mapping[str, float]
 
@@ -20,7 +22,7 @@ class Knob(NamedTuple):
     low: float
     high: float
     start: float
-    meaning: str
+    meaning: str = ""
 
 
 def read_grey(path: Path) -> np.ndarray:
@@ -39,6 +41,11 @@ def pairs(folder: Path, *, held_out: bool) -> list[Pair]:
     """Each grey image of `folder`/images, with the white part of its namesake in `folder`/truth."""
     paths = part(folder / "images", held_out=held_out)
     return [(read_grey(path), read_grey(folder / "truth" / path.name) > 0.5) for path in paths]
+
+
+def scores(method: Method, cases: list[Pair]) -> np.ndarray:
+    """Dice, which is also the F-measure, for each case."""
+    return np.array([dice(method(image), truth) for image, truth in cases])
 
 
 def fire(stimulus: np.ndarray, values: Values) -> np.ndarray:

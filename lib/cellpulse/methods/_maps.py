@@ -51,10 +51,12 @@ def gradient(field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def slope(field: np.ndarray) -> np.ndarray:
     """The length of the gradient."""
-    across, down = gradient(field)
-    across *= across
-    across += np.square(down, out=down)
-    return np.sqrt(across, out=across)
+
+    def length(tile: np.ndarray) -> np.ndarray:
+        across, down = gradient(tile)
+        return np.sqrt(across * across + down * down)
+
+    return in_tiles(length, field, 1)
 
 
 def shrink(field: np.ndarray, factor: int) -> np.ndarray:

@@ -17,12 +17,13 @@ from cellpulse.methods._support import tuned
 _CELL = 2  # side of the blocks in which evidence is weighed
 _PATCH = 32  # side of the patches that give the weave's spectrum
 _REACH = 8  # radius of the template that cancels the weave
-_SMOOTH = 1.6
+_SMOOTH = 2.2
 _SMALLEST = 24
 # In blocks:
 _GROUND = 8  # a flaw up to about three times as wide leaves the estimate of sound cloth alone
 _LENGTH = 7  # standard deviation of the weights along a line
 _PEAK = 11  # how far a flaw's highest score sets the level of its outline
+_BESIDE = 40  # how far from a selvedge its fainter stripes run
 _GAP = 8  # between the stripes of one selvedge
 # In standard deviations:
 _PLAIN = 10  # a change of brightness that needs no second opinion
@@ -54,8 +55,8 @@ def defects(image: np.ndarray, *, foreground: str | None = None, sensitivity: fl
     network, the highest scores fire first and capture their neighbours.
 
     It expects a weave that repeats within about 12 pixels, so reduce a closer view first, and most of the image must be
-    sound. It misses wide bands that differ only in texture, and the inside of a flaw over about 50 pixels across.
-    A straight stripe or step that runs the whole length of a side counts as a selvedge.
+    sound. It misses wide bands that differ only in texture, and the inside of a flaw over about 150 pixels across.
+    A straight step in the outer third, or a strong stripe at the very side, counts as a selvedge.
     Colour is read as grey. Nothing is found in an image under 24 pixels a side.
 
     Parameters
@@ -93,12 +94,8 @@ def weigh(image: np.ndarray) -> Evidence:
     cloth = _inside_selvedges(tone)
     usual = _ground(residue)
     trust = cloth / (usual + 0.3 * np.median(maps.sample(usual)) + _LEAST_NOISE)  # noise grows with the light
-    for border in (trust[:2], trust[-2:], trust[:, :2], trust[:, -2:]):
-        border *= 0.6  # fewer pixels were averaged there
-    tone, residue = trust * (tone - _ground(tone)), trust * (residue - usual)
-    for axis in (0, 1):
-        if not cloth.any(axis).all():  # fainter stripes run beside a selvedge
-            tone, residue = (field - np.median(field, axis, keepdims=True) for field in (tone, residue))
+    tone = tone - (_ground_under_stains(tone) if cloth.all() else _ground(tone))
+    tone, residue = (_calm_borders(trust * field, cloth) for field in (tone, residue - usual))
     spot = _standard(tone, cloth)
     lowest, highest = _along_lines(tone, cloth)
     broken = _standard(residue, cloth), _along_lines(residue, cloth)[1]
@@ -113,15 +110,25 @@ def stimulus(
 ) -> np.ndarray:
     """What the neurons are fed: 2 on a seed, and elsewhere at most 1, in proportion to the score over a threshold."""
     sides = [getattr(evidence, side) for side in ([foreground] if foreground else ["bright", "dark"])]
-    tone = np.max([spot + values["tone_lines"] * (line - spot) for spot, line in sides], axis=0)
-    spot, line = evidence.broken
-    pattern = (values["pattern"] if foreground is None else 0) * (spot + values["pattern_lines"] * (line - spot))
+    weight = evidence.cloth * np.float32(sensitivity)
+
+    def scores(tone_lines: float, pattern_lines: float) -> tuple[np.ndarray, np.ndarray]:
+        """Of brightness and of pattern, each with that share taken along lines."""
+        tone = np.max([spot + tone_lines * (line - spot) for spot, line in sides], axis=0)
+        spot, line = evidence.broken
+        return weight * tone, weight * (0 if foreground else values["pattern"]) * (spot + pattern_lines * (line - spot))
+
+    sureness = np.maximum(*scores(values["seed_lines"], values["seed_lines"]))
+    sure = sureness > np.clip(0.8 * sureness.max(), values["seed"], values["seed"] + _OVERSHADOWED)
+    if not sure.any():
+        return np.zeros(evidence.shape, np.float32)
     # Brightness gives the sharper outline, so it prevails wherever it is plain.
+    tone, pattern = scores(values["tone_lines"], values["pattern_lines"])
     window = np.ones((2 * _PEAK + 1, 2 * _PEAK + 1), np.uint8)
-    by_tone = cv2.dilate(tone, window) > np.minimum(cv2.dilate(pattern, window), _PLAIN)
-    score = np.where(by_tone, tone, pattern) * evidence.cloth * sensitivity
+    score = np.where(cv2.dilate(tone, window) > np.minimum(cv2.dilate(pattern, window), _PLAIN), tone, pattern)
+    score += values["inhibition"] * (score - maps.diffuse(score, 1.5))
     share = score / np.maximum(values["floor"], values["peak_share"] * cv2.dilate(score, window))
-    seeds = (score > np.clip(0.8 * score.max(), values["seed"], values["seed"] + _OVERSHADOWED)) & (share > 1)
+    seeds = sure & (share > 1)
     fed = np.minimum(maps.enlarge(share, _CELL, evidence.shape) / (1 + 2 * values["beta"]), 1)
     fed[maps.enlarge(seeds.astype(np.float32), _CELL, evidence.shape) > 0.5] = 2
     return fed
@@ -129,28 +136,23 @@ def stimulus(
 
 def _tone_and_residue(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Per block, the brightness, and the size of what is left when the weave is cancelled."""
-    detail = _detail(grey, 1.5)
-    rim = _REACH // 2  # the template reads too much there that is not cloth
-    residue = np.pad(np.abs(maps.respond(_canceller(detail), detail)[rim:-rim, rim:-rim]), rim, "reflect")
+    inner = slice(_REACH, -_REACH)  # further out, the template reads what is not cloth
+    residue = np.pad(np.abs(maps.respond(_canceller(grey), grey)[inner, inner]), _REACH, "reflect")
     return maps.shrink(maps.diffuse(grey, _SMOOTH), _CELL), maps.shrink(maps.diffuse(residue, _SMOOTH), _CELL)
 
 
-def _detail(field: np.ndarray, sigma: float) -> np.ndarray:
-    """`field` less its mean over four times `sigma`."""
-    return field - maps.enlarge(maps.diffuse(maps.shrink(field, 4), sigma), 4, field.shape)
-
-
-def _canceller(detail: np.ndarray) -> cnn.Template:
+def _canceller(grey: np.ndarray) -> cnn.Template:
     """The template that flattens the median spectrum of up to 16 x 16 patches, and with it the weave."""
-    side = min(_PATCH, *detail.shape)
-    down, across = (max(side // 2, math.ceil((length - side) / 15)) for length in detail.shape)
-    patches = sliding_window_view(detail, (side, side))[::down, ::across].reshape(-1, side, side)
+    side = min(_PATCH, *grey.shape)
+    down, across = (max(side // 2, math.ceil((length - side) / 15)) for length in grey.shape)
+    patches = sliding_window_view(grey, (side, side))[::down, ::across].reshape(-1, side, side)
+    patches = patches - patches.mean(axis=(1, 2), keepdims=True)
     taper = np.hanning(side + 2)[1:-1]
     power = np.median(np.abs(np.fft.rfft2(patches * np.outer(taper, taper))) ** 2, axis=0)
     gain = 1 / np.sqrt(power + 0.01 * power.mean() + _LEAST_NOISE**2)
     weights = np.fft.fftshift(np.fft.irfft2(gain / gain.max(), (side, side)))
     middle = slice(side // 2 - _REACH, side // 2 + _REACH + 1)
-    return cnn.Template(B=weights[middle, middle])
+    return cnn.Template(B=weights[middle, middle] - weights[middle, middle].mean())
 
 
 def _ground(field: np.ndarray) -> np.ndarray:
@@ -158,16 +160,46 @@ def _ground(field: np.ndarray) -> np.ndarray:
     return maps.enlarge(cv2.medianBlur(maps.shrink(field, _GROUND), 5), _GROUND, field.shape)
 
 
-def _standard(field: np.ndarray, cloth: np.ndarray) -> np.ndarray:
+def _ground_under_stains(tone: np.ndarray) -> np.ndarray:
+    """`_ground`, from still wider blocks wherever it has sunk into a plain flaw with a sharp outline."""
+    near = _ground(tone)
+    far = maps.enlarge(_ground(maps.shrink(near, 4)), 4, tone.shape)
+    misfit, window = np.abs(tone - near), np.ones((4 * _GROUND + 1,) * 2, np.uint8)
+    plain = _PLAIN * max(1.4826 * float(np.median(maps.sample(misfit))), _LEAST_NOISE)
+    sharp = cv2.dilate(misfit, window)
+    sunk = np.minimum(sharp, np.abs(near - far)) > np.maximum(plain, sharp / 3)
+    return np.where(cv2.dilate(sunk.view(np.uint8), window), far, near)
+
+
+def _calm_borders(field: np.ndarray, cloth: np.ndarray) -> np.ndarray:
+    """`field`, less the ripple where the weave is cut off and the fainter stripes beside a selvedge."""
+    spread = _statistics(field, cloth)[1]
+    for rows, kept in ((field, cloth), (field.T, cloth.T)):
+        selvedge = ~kept.any(axis=1)
+        beside = np.convolve(selvedge, np.ones(2 * _BESIDE + 1))[_BESIDE:-_BESIDE] > 0
+        rows[beside] -= np.median(rows[beside], axis=1, keepdims=True)
+        for row in (*rows[:4], *rows[-4:]):
+            row -= np.median(row)
+            row *= spread / max(0.6 * np.quantile(np.abs(row), 0.85), spread)
+    return field
+
+
+def _statistics(field: np.ndarray, cloth: np.ndarray) -> tuple[float, float]:
     centre, spread = maps.centre_and_spread(maps.sample(field)[maps.sample(cloth)])
-    return (field - centre) / max(spread, _LEAST_NOISE)
+    return centre, max(spread, _LEAST_NOISE)
+
+
+def _standard(field: np.ndarray, cloth: np.ndarray, least: float = 0.0) -> np.ndarray:
+    centre, spread = _statistics(field, cloth)
+    return (field - centre) / max(spread, least)
 
 
 def _along_lines(field: np.ndarray, cloth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The lowest and highest mean along a line through each block. Each direction has its own statistics."""
     lowest, highest = np.full_like(field, np.inf), np.full_like(field, -np.inf)
+    least = _statistics(field, cloth)[1] / 4  # averaging calms noise no more than this, but may cancel a pattern
     for template in _lines():
-        mean = _standard(maps.respond(template, field), cloth)
+        mean = _standard(maps.respond(template, field), cloth, least)
         np.minimum(lowest, mean, out=lowest)
         np.maximum(highest, mean, out=highest)
     return lowest, highest
@@ -188,21 +220,23 @@ def _lines() -> list[cnn.Template]:
 
 def _inside_selvedges(tone: np.ndarray) -> np.ndarray:
     """False from each side up to the last step or stripe, in the outer third, that marks the cloth's edge."""
-    detail = _detail(tone, 2)
+    detail = tone - maps.enlarge(maps.diffuse(maps.shrink(tone, 4), 2), 4, tone.shape)
     spread = max(maps.centre_and_spread(maps.sample(detail))[1], _LEAST_NOISE)
     cloth = np.ones(tone.shape, bool)
     for levels, details, kept in ((tone, detail, cloth), (tone.T, detail.T, cloth.T)):
         rows = slice(None, None, math.ceil(len(levels) / 64))
         low, high = np.quantile(details[rows], [0.15, 0.85], axis=0)
-        stripes = np.maximum(low, -high) > _STRIPE * spread
-        profile = np.pad(np.median(levels[rows], axis=0), 9, "edge")
-        plateaus = np.median(sliding_window_view(profile, 15), axis=1)
+        strength = np.maximum(low, -high) / spread
+        stripes = strength > _STRIPE
+        profile = np.pad(np.median(levels[rows], axis=0), 14, "edge")
+        plateaus = np.median(sliding_window_view(profile, 25), axis=1)
         rises = plateaus[4:] - plateaus[:-4]
         steps = stripes & (np.abs(rises - np.median(rises)) > _STEP * spread)
         for inward in (slice(None), slice(None, None, -1)):
             last = 0
             for position in np.flatnonzero(stripes[inward][: len(stripes) // 3]):
-                if steps[inward][position] or position < last + _GAP:
+                follows = position < last + _GAP and (last or strength[inward][position] > _STEP)
+                if steps[inward][position] or follows:
                     last = position + 4
             kept[:, inward][:, : min(last, len(stripes) // 3)] = False
     return cloth
