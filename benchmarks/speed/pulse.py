@@ -101,10 +101,3 @@ def rows() -> Iterator[Row]:
     assert found.fitness > 0.999 * fitness, "our search ends worse than the peer's"
     seconds, peer_seconds = medians(partial(pso_pcnn, stimulus), partial(pyswarms_search, stimulus))
     yield Row("PSO-PCNN, 30 x 20", stimulus.shape, seconds, "pyswarms, NumPy network", peer_seconds, 15)
-
-    for shape in ((1000, 1000), (10_000, 10_000)):
-        call = partial(pcnn.simulate, paper, photograph(shape, np.float32), STEPS)
-        call()
-        (seconds,) = medians(call)
-        note = f"{STEPS} steps, {seconds / STEPS / math.prod(shape) * 1e9:.2f} ns per cell-step"
-        yield Row("PCNN of paper 4, float32, scaling", shape, seconds, note=note)

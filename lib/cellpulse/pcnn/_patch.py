@@ -42,6 +42,7 @@ class Rule(NamedTuple):
     memories: tuple[int, ...]  # planes that carry over from step to step
 
 
+@lru_cache(maxsize=64)
 def rule_of(model: Model, dtype: DTypeLike) -> Rule:
     keep_e, keep_f = math.exp(-model.threshold_decay), math.exp(-model.feeding_decay)
     keep_l, keep_u = math.exp(-model.linking_decay), math.exp(-model.potential_decay)
@@ -59,9 +60,12 @@ def rule_of(model: Model, dtype: DTypeLike) -> Rule:
     return Rule(constants, linking, feeding, radius, tuple(plane for plane in used if used[plane]))
 
 
-def windows(shape: tuple[int, ...], halo: int, *, at_least: int = 1) -> list[Window]:
-    """Windows that cover `shape`, a multiple of `at_least` if possible, and large beside the `halo` round each."""
-    (height, width), side = shape, max(SIDE, 8 * halo)
+def windows(shape: tuple[int, ...], halo: int, *, at_least: int = 1, planes: int = 2) -> list[Window]:
+    """Windows that cover `shape`, a multiple of `at_least` if possible, and large beside the `halo` round each.
+
+    They are smaller if more `planes` than two must stay in the cache.
+    """
+    (height, width), side = shape, max(2 * SIDE // planes, 8 * halo)
     if at_least == 1 and height * width <= side * side:
         return [(slice(0, height), slice(0, width))]
     across = -(-width // max(2 * side, side * side // height))
@@ -94,7 +98,7 @@ class Patch:
         self.cells, self.marks = _planes(length, stimulus.dtype)  # a plane that the model lacks is never touched
         self.images, self.mark_images = self.grid(self.cells), self.grid(self.marks)
         self._fill(STIMULUS, part, 0)
-        self.marks.fill(0)
+        self.marks[: kernels.HEARD].fill(0)
         self.mark_images[OWNED][self.core] = 1
 
     def grid(self, planes: np.ndarray) -> np.ndarray:
@@ -164,9 +168,9 @@ def _round_up(length: int) -> int:
 def _planes(length: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
     """Empty planes of floats and of bytes, each starting on a cache line."""
     floats = 6 * length * dtype.itemsize
-    memory = np.empty(floats + 5 * length + 64, np.uint8)
+    memory = np.empty(floats + 6 * length + 64, np.uint8)
     skip = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64
-    return np.ndarray((6, length), dtype, memory, skip), np.ndarray((5, length), np.uint8, memory, skip + floats)
+    return np.ndarray((6, length), dtype, memory, skip), np.ndarray((6, length), np.uint8, memory, skip + floats)
 
 
 @lru_cache(maxsize=256)
@@ -179,17 +183,20 @@ def _spans(start: int, first: int, last: int, stop: int, reach: int, steps: int)
 
 @lru_cache(maxsize=256)
 def _taps(kernel: Kernel, pitch: int, reach: int, dtype: np.dtype) -> kernels.Taps:
-    """Group equal weights in fours. A pair or a single is repeated at half or a quarter of its weight."""
+    """Group equal weights in fours, repeating a pair or a single at a part of its weight, and match up doubles."""
     places = defaultdict(list)
-    for row, weights in enumerate(kernel):
-        for column, weight in enumerate(weights):
+    for row, line in enumerate(kernel):
+        for column, weight in enumerate(line):
             if weight:
-                places[weight].append(reach + (row - len(kernel) // 2) * pitch + column - len(weights) // 2)
-    groups = []
+                places[weight].append(reach + (row - len(kernel) // 2) * pitch + column - len(line) // 2)
+    fours = defaultdict(list)
     for weight, offsets in places.items():
         for size in (4, 2, 1):
             while len(offsets) >= size:
-                groups.append(([offsets.pop() for _ in range(size)] * (4 // size), weight * size / 4))
-    while not groups or len(groups) % 2:
-        groups.append(([reach] * 4, 0.0))
-    return np.array([g[0] for g in groups], np.uint64), np.array([g[1] for g in groups], dtype), reach
+                fours[weight * size / 4].append([offsets.pop() for _ in range(size)] * (4 // size))
+    rows, weights = [], []
+    for weight in sorted(fours, key=abs):
+        for four in fours[weight]:
+            rows.append([*four, *fours[2 * weight].pop(), 255] if fours.get(2 * weight) else [*four, *four, 0])
+            weights.append(weight)
+    return np.array(rows or [[reach] * 8 + [0]], np.uint64), np.array(weights or [0], dtype), reach

@@ -101,7 +101,7 @@ class Model:
 
 def check_count(name: str, value: object) -> None:
     """Raise ValueError unless `value` is a whole number from 1 up that fits 32 bits."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) < 2**31:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or not 1 <= int(value) < 2**31:
         raise ValueError(f"{name} must be a positive whole number below 2**31, not {value!r}")
 
 

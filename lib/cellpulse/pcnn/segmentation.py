@@ -1,8 +1,6 @@
 """Paper 4: a particle swarm tunes a pulse-coupled network to split an image in two."""
 
-import math
 from dataclasses import dataclass, field
-from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,7 +62,7 @@ class Landscape:
         self.scored_on = self.image if scored_on is None else _as_unit("scored_on", scored_on)
         if self.scored_on.shape != self.image.shape:
             raise ValueError(f"scored_on has the shape {self.scored_on.shape}, but the image has {self.image.shape}")
-        self._windows = windows(self.image.shape, self.steps)
+        self._windows = windows(self.image.shape, self.steps, at_least=thread_count(), planes=4)
         self._mass = sum(thread_map(lambda window: int(self._levels(window).sum(dtype=np.int64)), self._windows))
 
     def __call__(self, points: ArrayLike) -> np.ndarray:
@@ -81,35 +79,30 @@ class Landscape:
         return (self.scored_on[window] * kernels.WHITE).astype(np.uint32)
 
     def _scores(self, points: ArrayLike) -> np.ndarray:
-        """(n, frames judged). Each patch stays in the cache while a share of the swarm runs on it."""
+        """(n, frames judged). Each patch stays in the cache while the whole swarm runs on it."""
         rows = as_matrix("the points", np.atleast_2d(points)).astype(float)
         rule = rule_of(model_at(np.ones(rows.shape[1])), np.float32)
         for extreme in (rows.min(axis=0), rows.max(axis=0)):
             model_at(extreme)  # checks every row: a model for each would cost more than a small image's runs
-        constants, starts = np.tile(rule.constants, (len(rows), 1)), np.ones(len(rows), np.float32)
-        constants[:, kernels.BETA] = rows[:, 0]
+        table = np.tile(np.append(rule.constants, np.float32(1)), (len(rows), 1))
+        table[:, kernels.BETA] = rows[:, 0]
         if rows.shape[1] == 2:
-            starts[:] = rows[:, 1]
+            table[:, -1] = rows[:, 1]
         else:
-            constants[:, kernels.KEEP_E], constants[:, kernels.GAIN_E] = np.exp(-rows[:, 1]), rows[:, 2]
-        plane = kernels.COUNT if self.frame == "fired" else kernels.PULSES
+            table[:, kernels.KEEP_E], table[:, kernels.GAIN_E] = np.exp(-rows[:, 1]), rows[:, 2]
 
-        def work(job: tuple[Window, slice]) -> np.ndarray:
-            window, team = job
+        def work(window: Window) -> np.ndarray:
             patch = Patch(self.image, window, (1, 1), self.steps)
             patch.load(rule, {}, None)
             levels = np.zeros((1, patch.marks.shape[1]), np.uint32)
             patch.grid(levels)[0][patch.core] = self._levels(window)
             sums = np.zeros((len(rows), self.steps if self.frame == "best" else 1, 2), np.int64)
+            signature = np.zeros(self.steps if self.frame == "fired" else 0, np.int64)
             layout = patch.taps(NEIGHBOURS), patch.spans(self.steps)
-            kernels.survey(
-                patch.cells, patch.marks, constants[team], starts[team], *layout, plane, levels[0], sums[team]
-            )
+            kernels.survey(patch.cells, patch.marks, table, *layout, signature, levels[0], sums)
             return sums
 
-        shares = min(len(rows), thread_count() // math.gcd(thread_count(), len(self._windows)))
-        teams = [slice(len(rows) * n // shares, len(rows) * (n + 1) // shares) for n in range(shares)]
-        count, mass = np.moveaxis(np.sum(thread_map(work, product(self._windows, teams)), axis=0), -1, 0)
+        count, mass = np.moveaxis(np.sum(thread_map(work, self._windows), axis=0), -1, 0)
         size = self.image.size
         masses = np.array([self._mass - mass, mass]) / (size * kernels.WHITE)
         return self.criterion(np.array([size - count, count]) / size, masses)

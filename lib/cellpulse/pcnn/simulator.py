@@ -175,10 +175,11 @@ class Network:
         self.whole = slice(0, height), slice(0, width)
         self.rule = rule_of(model, self.stimulus.dtype)
         start: ArrayLike = model.initial_threshold
-        if isinstance(threshold, Real) or getattr(threshold, "ndim", None) == 0:
-            start = float(as_matrix("threshold", np.reshape(threshold, (1, 1)))[0, 0])
-        elif threshold is not None:
-            start = self._like_stimulus("threshold", threshold)
+        if threshold is not None:
+            if isinstance(threshold, Real) or getattr(threshold, "ndim", None) == 0:
+                start = float(as_matrix("threshold", np.reshape(threshold, (1, 1)))[0, 0])
+            else:
+                start = self._like_stimulus("threshold", threshold)
         self.states: Mapping[int, ArrayLike] = {THRESHOLD: start}
         self.pulses = None if seeds is None else self._like_stimulus("seeds", seeds)
         if self.pulses is not None and self.pulses.dtype != bool:
