@@ -80,7 +80,7 @@ class Recipe:
     def rehearse(self) -> None:
         """Run on a tiny picture, so that a value out of range is refused once and not for every file of a batch."""
         with suppress(cnn.NotSettledError):
-            replace(self, value_range=None).apply(np.arange(256, dtype=np.uint8).reshape(16, 16))
+            replace(self, value_range=None).apply(np.tile(np.arange(256, dtype=np.uint8).reshape(16, 16), (2, 2)))
 
     def apply(self, image: ArrayLike) -> Result:
         """Run the method on any valid array."""

@@ -251,6 +251,18 @@ def test_small_images_run_side_by_side_and_large_ones_alone(worked, monkeypatch)
     assert_each_row_has_its_own_median(3)
 
 
+def test_a_long_batch_goes_to_processes_with_the_same_results(monkeypatch):
+    asked, run_jobs = [], batch.run_jobs
+    monkeypatch.setattr(batch, "run_jobs", lambda *jobs, **how: asked.append(how["prefer"]) or run_jobs(*jobs, **how))
+    monkeypatch.setattr(batch, "_python_seconds", lambda recipe: batch._WORTH_PROCESSES / 3.5)
+    for seed in range(7):
+        put(f"in/{seed}.png", seed=seed)
+        if seed in (2, 6):
+            command(f"{MEDIAN} in --workers 2")
+    assert asked == ["threads", "processes"]
+    assert_each_row_has_its_own_median(7)
+
+
 def test_rounds_bound_the_pixels_in_work_and_in_waiting(monkeypatch):
     sizes = np.random.default_rng(0).choice([10**4, 10**6, 12 * 10**6, 10**8], 500)
     monkeypatch.setattr(inputs, "pixel_count", int)

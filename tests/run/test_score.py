@@ -41,6 +41,18 @@ def test_masks_come_in_any_depth(name, white):
     assert table(f"segment a.png {name}")["all"] == [1, 1]
 
 
+@pytest.mark.parametrize(("ground", "option"), [(0, "white"), (255, "black")])
+def test_a_truth_may_be_drawn_in_colour(ground, option):
+    put("a.png", band(5, 6)), put("t.png", np.where(band(5, 6)[..., None], [255, 0, 0], ground).astype(np.uint8))
+    assert table(f"segment a.png t.png --truth-foreground {option}")["all"] == [1, 1]
+
+
+def test_a_photograph_of_dark_and_bright_is_no_mask():
+    shades = np.random.default_rng(0).integers(0, 60, (300, 400), dtype=np.uint8)
+    put("a.png", band(5)), put("t.png", np.where(band(*range(150)), shades, 255 - shades))
+    assert "many levels" in command("score segment a.png t.png", status=1)
+
+
 def test_boundaries_are_matched_one_to_one_and_pooled():
     put("results/a.png", band(97, 103)), put("truth/a.png", band(100))
     put("results/b.png", band(104))

@@ -26,6 +26,7 @@ from cellpulse.run.tables import write_csv
 from cellpulse.threads import thread_map
 
 _COLUMNS = ("input", "output", "task", "method", "seconds", "notes", "error")
+_WORTH_PROCESSES = 3.0  # seconds of Python in a batch, from which sharing them repays starting processes
 
 
 @dataclass(frozen=True)
@@ -166,7 +167,16 @@ def _outcomes(
         yield from run_jobs(work, jobs(waiting), scheduler=scheduler)
         return
     for group, team in rounds([files[index] for index in waiting], workers):
-        yield from run_jobs(work, jobs(waiting[place] for place in group), workers=team)
+        apart = team > 1 and len(group) * _python_seconds(recipe) > _WORTH_PROCESSES
+        indices = (waiting[place] for place in group)
+        yield from run_jobs(work, jobs(indices), workers=team, prefer="processes" if apart else "threads")
+
+
+def _python_seconds(recipe: Recipe) -> float:
+    """About what an image costs outside the kernels. Threads cannot share that, and it is most of a small image."""
+    start = time.thread_time()
+    recipe.rehearse()
+    return time.thread_time() - start
 
 
 def _digest(recipe: Recipe) -> str:

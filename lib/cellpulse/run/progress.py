@@ -33,7 +33,7 @@ def with_progress(
         jobs = Table.grid(padding=(0, 2))
         for name, share in running().items():
             jobs.add_row(name, ProgressBar(1, share, width=30), f"{share:.0%}")
-        return Group(jobs, overall)
+        return Group(jobs, overall) if jobs.rows else Group(overall)
 
     with Live(console=console, transient=True, get_renderable=bars):
         for item in items:

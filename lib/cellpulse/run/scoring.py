@@ -142,13 +142,14 @@ def _pair(results: Path, truth: Path, suffixes: frozenset[str]) -> tuple[list[tu
 def _mask(path: Path, *, black: bool) -> np.ndarray:
     """The foreground of a two-level image, which JPEG or smoothing may have blurred a little."""
     image = read_image(path)
-    level = image.max(axis=2) if image.ndim == 3 else image
+    level = max(image.max(axis=2), image.min(axis=2), key=np.ptp) if image.ndim == 3 else image  # on black, or white
     least, most = float(level.min()), float(level.max())
     if least == most:
         return np.full(level.shape, (most == 0) == black)
     if ((level != least) & (level != most)).any():
         low, high = level <= most / 4, level >= most * 3 / 4
-        if (~low & ~high).sum() > min(low.sum(), high.sum()) or not (most == 1 or most >= 192):
+        pure = ((level <= most / 25) | (level >= most * 24 / 25)).mean() > 0.5
+        if not (pure and (most == 1 or most >= 192)) or (~low & ~high).sum() > min(low.sum(), high.sum()):
             raise ValueError(f"{path}: not a black-and-white mask; it has many levels")
     return (level > (least + most) / 2) != black
 
