@@ -101,6 +101,15 @@ def binary_split(points, most, least_scatter):
     return np.array([cluster.mean(axis=0) for cluster in clusters])
 
 
+def peak(ring, tie=1e-9):
+    """The highest top of a parabola through a largest value of the ring and its neighbours."""
+    tops = []
+    for i in np.flatnonzero(np.array(ring) > max(ring) - tie):
+        a, b = (ring[i - 1] + ring[i - 11]) / 2 - ring[i], (ring[i - 11] - ring[i - 1]) / 2
+        tops.append(ring[i] - b * b / (4 * a) if a < -tie else ring[i])
+    return min(max(tops), 1)
+
+
 def compass(image, sigma, clusters, least_scatter):
     weights = np.array(list(wedges(sigma).values()))
 
@@ -110,8 +119,6 @@ def compass(image, sigma, clusters, least_scatter):
         cost = 1 - np.exp(-np.linalg.norm(centres[:, None] - centres, axis=2) / 14)
         halves = [np.bincount(nearest, np.roll(weights, -w, 1)[:, :12].sum(1), len(centres)) for w in range(24)]
         halves = [half / half.sum() for half in halves]
-        ring = np.array([earth_movers_distance(halves[w], halves[w + 12], cost) for w in range(12)])
-        a, b, c = np.polyfit([-1, 0, 1], ring.take(ring.argmax() + np.arange(-1, 2), mode="wrap"), 2)
-        return min(c - b * b / (4 * a), 1) if a < -1e-8 else c
+        return peak([earth_movers_distance(halves[w], halves[w + 12], cost) for w in range(12)])
 
     return at_every_pixel(strength, rgb2lab(image), list(wedges(sigma)))

@@ -85,8 +85,8 @@ def test_transport_matches_a_linear_programme_and_opencv(count, seed, degenerate
 
 @pytest.mark.parametrize(
     ("image", "sigma", "clusters", "least_scatter"),
-    [(noise(4, 4, 3), 0.94, 10, 100), (PHOTOGRAPH[100:105, 198:204], 0.94, 10, 100), (noise(3, 3, 3), 0.6, 4, 1)],
-    ids=["noise", "photograph", "small disc"],
+    [(noise(4, 4, 3), 0.94, 10, 100), (PHOTOGRAPH[100:104, 215:224], 0.94, 10, 100), (noise(3, 3, 3), 0.6, 4, 1)],
+    ids=["noise", "photograph with tied diameters", "small disc"],
 )
 def test_compass_matches_its_definition(image, sigma, clusters, least_scatter):
     expected = reference.compass(image, sigma, clusters, least_scatter)

@@ -9,6 +9,7 @@ from cellpulse.images.thinning import thin
 
 _COARSE, _FINE = 17, 8  # thresholds tried: over the whole range, then between the neighbours of the best
 _RANGE = 256  # the largest strength over the smallest threshold
+_FLOODED = 0.75  # a map this full holds no lines, and is the slowest to thin
 
 
 def pratt(found: ArrayLike, truth: ArrayLike, alpha: float | ArrayLike = 1 / 9) -> float:
@@ -87,7 +88,8 @@ def best_threshold(strengths: Sequence[ArrayLike], truths: Sequence[ArrayLike], 
     """The threshold at which `edge_map` has the highest mean `pratt` figure on some tuning scenes.
 
     Every detector gets the same search, whatever its units: 17 thresholds in equal ratios from 1/256 of its largest
-    strength up to that strength, then 8 more around the best. Of thresholds that tie, the middle one is taken.
+    strength up to that strength, then 8 more around the best. One that marks over three quarters of every scene is
+    passed over. Of thresholds that tie, the middle one is taken.
 
     Parameters
     ----------
@@ -121,6 +123,8 @@ def best_threshold(strengths: Sequence[ArrayLike], truths: Sequence[ArrayLike], 
 
     def best_after(thresholds: np.ndarray) -> float:
         for threshold in thresholds.tolist():
+            if all(np.mean(each > threshold) > _FLOODED for each in maps):
+                continue
             pairs = zip(maps, targets, strict=True)
             scores[threshold] = sum(_merit(edge_map(each, threshold), *target, alpha) for each, target in pairs)
         ties = sorted(threshold for threshold, score in scores.items() if score == max(scores.values()))
