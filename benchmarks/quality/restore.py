@@ -108,10 +108,9 @@ def _rows(photographs: list[np.ndarray], per_channel: bool, ablate: bool) -> Ite
     scores = {}
     for name, method in methods.items():
         scores[name] = np.array([list(map(peak_signal_noise_ratio, photographs, map(method, row))) for row in noisy])
-        yield [name, *(f"{row.mean():.2f}" for row in scores[name])]
-    for name in ("Biharmonic inpainting", "Biharmonic, given our mask")[: 1 + ablate]:
-        gains = scores["`restore`"] - scores[name]
-        yield [f"Gain over: {name}", *(f"{bootstrap(row):+.2f}, least {row.min():+.2f}" for row in gains)]
+        yield [name, *(f"{bootstrap(row):.1f}" for row in scores[name])]
+    gains = scores["`restore`"] - scores["Biharmonic inpainting"]
+    yield ["Our gain over biharmonic", *(f"{bootstrap(row):+.2f}, least {row.min():+.2f}" for row in gains)]
 
 
 def report(folder: Path) -> None:

@@ -72,13 +72,13 @@ def sample(image: np.ndarray) -> np.ndarray:
 def _in_channel(channel: np.ndarray, black: float, white: float) -> np.ndarray:
     some = sample(channel)
     between = some[(some > black) & (some < white)]
-    middle = float(np.median(between)) if between.size else (black + white) / 2
+    middle = np.partition(between, between.size // 2)[between.size // 2] if between.size else (black + white) / 2
     dark, bright = black + _FAR * (white - black), white - _FAR * (white - black)
-    extremes = [(channel == level).view(np.uint8) for level in (black, white)]
+    extremes = [(channel == channel.dtype.type(level)).view(np.uint8) for level in (black, white)]
     densities = []
     for extreme, beyond, end in zip(extremes, (np.less, np.greater), (dark, bright), strict=True):
         density = _density(extreme, beyond(channel, middle).view(np.uint8))
-        if density in (0, 1) and beyond(end, middle):  # the other half of the greys showed nothing: look in more
+        if density in (0, 1) and beyond(end, middle):  # half of the greys told nothing, so try all that are unlike it
             density = _density(extreme, beyond(channel, end).view(np.uint8))
         densities.append(density)
     if sum(densities) >= _HOPELESS:  # in a picture that is nearly all white, salt does not show
@@ -112,9 +112,9 @@ def find_impulses(image: np.ndarray) -> np.ndarray:
     Examples
     --------
     >>> page = np.full((40, 40), 200, np.uint8)
-    >>> page[:, 20:] = page[15, 15] = 0
+    >>> page[:, 20:] = page[15, 5] = 0
     >>> np.argwhere(find_impulses(page)).tolist()
-    [[15, 15]]
+    [[15, 5]]
     """
     black, white = float(image.min()), float(image.max())
     found = np.zeros(image.shape, bool)

@@ -25,7 +25,7 @@ _FAMILIES = {
     "twist": [[1, -2, 1], [-1, 2, -1]],
 }
 _NAMES = [name for name in _FAMILIES for _ in range(2)]
-_PROBES = [np.rot90(taps / np.linalg.norm(taps), turn).astype("f") for taps in _FAMILIES.values() for turn in (0, 1)]
+_PROBES = [(np.rot90(taps, turn) / np.linalg.norm(taps)).astype("f") for taps in _FAMILIES.values() for turn in (0, 1)]
 
 _BIHARMONIC = np.array([[0, 0, 1, 0, 0], [0, 2, -8, 2, 0], [1, -8, 20, -8, 1], [0, 2, -8, 2, 0], [0, 0, 1, 0, 0]])
 _THIN_PLATE = Template(A=np.pad([[1]], 2) - _BIHARMONIC / 36, output=LINEAR, x0="input")
