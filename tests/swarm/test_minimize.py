@@ -195,6 +195,7 @@ def test_seed_alone_decides_and_nothing_leaks(tmp_path, monkeypatch):
         ({"method": "ga"}, "sa-pso, pso, constriction"),
         ({"at_bounds": "ignore"}, "clip, reflect"),
         ({"particles": 0}, "particles"),
+        ({"particles": 5_000_001, "maxiter": 0}, "at most 5,000,000"),
         ({"maxiter": 2.5}, "maxiter"),
         ({"maxfev": 0}, "maxfev"),
         ({"stall": 0}, "stall"),

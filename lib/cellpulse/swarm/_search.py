@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
 
 METHODS = ("sa-pso", "pso", "constriction")
+_MOST_COORDINATES = 10_000_000  # of the whole swarm; a move then holds about a gigabyte
 
 
 def constriction_factor(c1: float, c2: float) -> float:
@@ -69,7 +70,7 @@ def minimize(
     args : tuple
         Further arguments of `func`.
     particles : int
-        Size of the swarm.
+        Size of the swarm. Times the dimensions, at most ten million.
     maxiter : int, optional
         Moves of the swarm after its first evaluation. By default as many as `maxfev` pays for, or else 200.
     maxfev : int, optional
@@ -123,6 +124,8 @@ def minimize(
     if method != "sa-pso" and (cooling, temperature) != (None, None):
         raise ValueError(f"cooling and temperature apply to method 'sa-pso', not {method!r}")
     box, random = Box(bounds, at_bounds), np.random.default_rng(rng)
+    if int(particles) * len(box.low) > _MOST_COORDINATES:
+        raise ValueError(f"particles must be at most {_MOST_COORDINATES // len(box.low):,} here, not {particles:,}")
     top_speed = speed_limit * box.width
 
     position = box.sample(particles, random)
