@@ -190,6 +190,7 @@ def test_the_swarm_finds_a_coupling_for_grey_targets():
         (lambda u: learn([], []), "inputs must be"),
         (lambda u: learn(u, u, symmetry="radial"), "isotropic"),
         (lambda u: learn(u, u, size=4), "odd"),
+        (lambda u: learn(u, u, size=13), "1 to 11"),
         (lambda u: learn(u, u, x0="black"), "x0"),
         (lambda u: learn(u, u, boundary="mirror"), "boundary"),
         (lambda u: learn(u, u, limit=0), "limit"),

@@ -77,7 +77,7 @@ def learn(
     symmetry : {"none", "transpose", "point", "left-right", "up-down", "axes", "isotropic"}
         What leaves A and B unchanged: transposing, a half turn, one mirror, both mirrors, or all of these.
     size : int
-        The odd side of the matrices.
+        The odd side of the matrices, up to 11.
     x0 : float, "input" or images like `inputs`, optional
         The initial state. By default 0 if uncoupled. If coupled, linear programming tries the input, +1 and -1, and
         the swarm uses the input.

@@ -26,8 +26,8 @@ def ties(symmetry: str, size: int = 3) -> np.ndarray:
     """
     if symmetry not in _MOVES:
         raise ValueError(f"symmetry must be one of {', '.join(SYMMETRIES)}, not {symmetry!r}")
-    if not isinstance(size, Integral) or size < 1 or size % 2 == 0:
-        raise ValueError(f"size must be an odd whole number, not {size!r}")
+    if not isinstance(size, Integral) or size not in range(1, 12, 2):
+        raise ValueError(f"size must be an odd whole number from 1 to 11, not {size!r}")
     first = np.arange(size * size).reshape(size, size)
     for move in _MOVES[symmetry] * 3:  # three rounds reach all eight images of a square
         first = np.minimum(first, move(first))
