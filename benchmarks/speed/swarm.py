@@ -56,6 +56,7 @@ def _search(noise: float) -> Row:
         def objective(points: np.ndarray) -> np.ndarray:
             return 4.0 * np.count_nonzero((points[:, 1:].astype(np.float32) @ terms > 0) != wanted, axis=1)
 
+        np.random.seed(0)  # noqa: NPY002 (pyswarms draws from the global state)
         options = {"c1": 2.05 * factor, "c2": 2.05 * factor, "w": factor}
         return GlobalBestPSO(40, 8, options, bounds=tuple(fitness.bounds.T)).optimize(objective, 200, verbose=False)
 
