@@ -1,13 +1,13 @@
-# Classic templates for dx/dt = -x + A*y + B*u + z. Black is +1, and * is correlation. A lone number is the centre
-# of a 3x3 of zeros. The format is described in docs/cellular.md.
+# Classic templates for dx/dt = -x + A*y + B*u + z. An object's pixels are on, at +1, and * is correlation.
+# A lone number is the centre of a 3x3 of zeros. The format is described in docs/cellular.md.
 #
 # The weights are those of the CNN template library (Roska, Kék, Nemes, Zarándy and Szolgay), under the name in
 # brackets. Each initial state and boundary is one with which the template does what its description says, border
-# included; for several, that is a white boundary where the original has 0.
+# included; for several, that is a boundary of -1 where the original has 0.
 format: 1
 templates:
   - name: edges
-    description: Black pixels with a white neighbour (EDGE)
+    description: Object pixels that touch the background (EDGE)
     A: 1
     B: [[-1, -1, -1], [-1, 8, -1], [-1, -1, -1]]
     z: -1
@@ -15,7 +15,7 @@ templates:
     boundary: zero-flux
 
   - name: grey-edges
-    description: Edges of a grey image, on their darker side (EDGEGRAY)
+    description: Edges of a grey image, on their brighter side (EDGEGRAY)
     A: 2
     B: [[-1, -1, -1], [-1, 8, -1], [-1, -1, -1]]
     z: -0.5
@@ -23,7 +23,7 @@ templates:
     boundary: zero-flux
 
   - name: corners
-    description: Black pixels with at most three black neighbours (CORNER)
+    description: Pixels that are on, with at most three neighbours on (CORNER)
     A: 1
     B: [[-1, -1, -1], [-1, 4, -1], [-1, -1, -1]]
     z: -5
@@ -47,7 +47,7 @@ templates:
     boundary: zero-flux
 
   - name: and
-    description: Black in both the input and x0 (LOGAND)
+    description: On in both the input and x0 (LOGAND)
     A: 2
     B: 1
     z: -1
@@ -55,7 +55,7 @@ templates:
     boundary: zero-flux
 
   - name: or
-    description: Black in the input or in x0 (LOGOR)
+    description: On in the input or in x0 (LOGOR)
     A: 2
     B: 1
     z: 1
@@ -63,7 +63,7 @@ templates:
     boundary: zero-flux
 
   - name: and-not
-    description: Black in x0 and white in the input (LOGDIF)
+    description: On in x0 and off in the input (LOGDIF)
     A: 2
     B: -1
     z: -1
@@ -71,7 +71,7 @@ templates:
     boundary: zero-flux
 
   - name: or-not
-    description: Black in x0 or white in the input (LOGORN)
+    description: On in x0 or off in the input (LOGORN)
     A: 2
     B: -1
     z: 1
@@ -103,7 +103,7 @@ templates:
     boundary: zero-flux
 
   - name: isolated-pixels
-    description: Black pixels with no black neighbour (FIGDEL)
+    description: Objects of a single pixel (FIGDEL)
     A: 1
     B: [[-1, -1, -1], [-1, 1, -1], [-1, -1, -1]]
     z: -8
@@ -111,7 +111,7 @@ templates:
     boundary: -1
 
   - name: remove-isolated-pixels
-    description: Black pixels with a black neighbour (FIGEXTR)
+    description: Objects of more than one pixel (FIGEXTR)
     A: 1
     B: [[1, 1, 1], [1, 8, 1], [1, 1, 1]]
     z: -1
@@ -119,7 +119,7 @@ templates:
     boundary: -1
 
   - name: junctions
-    description: Black pixels with at least three black neighbours (JUNCTION)
+    description: Pixels that are on, with at least three neighbours on (JUNCTION)
     A: 1
     B: [[1, 1, 1], [1, 6, 1], [1, 1, 1]]
     z: -3
@@ -127,7 +127,7 @@ templates:
     boundary: zero-flux
 
   - name: remove-vertical-lines
-    description: Black pixels with white above and below (DELVERT1)
+    description: Object pixels with background above and below (DELVERT1)
     A: 1
     B: [[0, -1, 0], [0, 1, 0], [0, -1, 0]]
     z: -2
@@ -135,7 +135,7 @@ templates:
     boundary: -1
 
   - name: remove-diagonal-lines
-    description: Black pixels whose four diagonal neighbours are white (DELDIAG1)
+    description: Object pixels whose four diagonal neighbours are off (DELDIAG1)
     A: 1
     B: [[-1, 0, -1], [0, 1, 0], [-1, 0, -1]]
     z: -4
@@ -151,7 +151,7 @@ templates:
     boundary: -1
 
   - name: bottom-edges
-    description: Black pixels above three white ones (LSE)
+    description: Object pixels above three that are off (LSE)
     A: 1
     B: [[0, 0, 0], [0, 1, 0], [-1, -1, -1]]
     z: -3
@@ -159,7 +159,7 @@ templates:
     boundary: -1
 
   - name: match-pattern
-    description: Places that match B, where 1 is black, -1 white and 0 either (MATCH)
+    description: Places that match B, where 1 is on, -1 off and 0 either (MATCH)
     A: 1
     B: [[1, -1, 1], [0, 1, 0], [1, -1, 1]]
     z: -6.5
@@ -167,7 +167,7 @@ templates:
     boundary: -1
 
   - name: right-edges
-    description: Black pixels with black to the left and white to the right (RIGHTCON)
+    description: The right end of each horizontal run of two pixels or more (RIGHTCON)
     A: 1
     B: [[0, 0, 0], [1, 1, -1], [0, 0, 0]]
     z: -2
@@ -239,7 +239,7 @@ templates:
     boundary: -1
 
   - name: fill-columns
-    description: Every column that holds a black pixel (SHADSIM)
+    description: Every column that holds part of an object (SHADSIM)
     A: [[0, 1, 0], [0, 2, 0], [0, 1, 0]]
     B: 0
     z: 2
@@ -247,7 +247,7 @@ templates:
     boundary: zero-flux
 
   - name: count-runs-in-rows
-    description: A dot at the right for each black run in a row (CCD_HOR)
+    description: A dot at the right for each run of object pixels in a row (CCD_HOR)
     A: [[0, 0, 0], [1, 2, -1], [0, 0, 0]]
     B: 0
     z: 0
@@ -255,7 +255,7 @@ templates:
     boundary: -1
 
   - name: count-runs-in-columns
-    description: A dot at the bottom for each black run in a column (CCD_VERT)
+    description: A dot at the bottom for each run in a column (CCD_VERT)
     A: [[0, 1, 0], [0, 2, 0], [0, -1, 0]]
     B: 0
     z: 0
@@ -263,7 +263,7 @@ templates:
     boundary: -1
 
   - name: count-runs-in-diagonals
-    description: A dot at the lower right for each black run in a falling diagonal (CCD_DIAG)
+    description: A dot at the lower right for each run in a falling diagonal (CCD_DIAG)
     A: [[1, 0, 0], [0, 2, 0], [0, 0, -1]]
     B: 0
     z: 0
@@ -271,7 +271,7 @@ templates:
     boundary: -1
 
   - name: fill-concavities
-    description: Objects grown until no white pixel has four black neighbours (HOLLOW)
+    description: Objects grown until no background pixel has four neighbours on (HOLLOW)
     A: [[0.5, 0.5, 0.5], [0.5, 2, 0.5], [0.5, 0.5, 0.5]]
     B: 2
     z: 3.25
@@ -279,7 +279,7 @@ templates:
     boundary: -1
 
   - name: masked-erase
-    description: x0 erased from the left, up to the first black pixel of the input in each run (ERASMASK)
+    description: Each run of x0 erased from the left, up to the first pixel that is on in the input (ERASMASK)
     A: [[0, 0, 0], [1.5, 3, 0], [0, 0, 0]]
     B: 1.5
     z: -1.5

@@ -5,6 +5,8 @@ import pytest
 from scipy import ndimage
 
 from cellpulse.cnn import library, simulate
+from cellpulse.images import read_image
+from cellpulse.paths import bundled_images
 
 CROSS, FULL = ndimage.generate_binary_structure(2, 1), np.ones((3, 3), bool)
 RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]])
@@ -124,3 +126,18 @@ def test_a_template_does_what_it_says(name):
         single = simulate(name, signed(u).astype(np.float32), x0=x0)
         np.testing.assert_allclose(single.output, signed(expected), rtol=0, atol=1e-4)
     assert len(outcomes) > 1
+
+
+@pytest.mark.parametrize("name", BINARY | PAIRED)
+def test_a_template_does_the_same_on_a_larger_8_bit_mask(name):
+    """At this size the image is cut into tiles, and fronts are followed cell by cell."""
+    rng = np.random.default_rng(0)
+    p, q = (ndimage.gaussian_filter(rng.normal(size=(190, 181)), 1.2) > 0.1 for _ in range(2))
+    x0, expected = PAIRED[name](p, q, p & (rng.random(p.shape) < 0.01)) if name in PAIRED else (None, BINARY[name](p))
+    assert np.array_equal(simulate(name, p * np.uint8(255), x0=x0).output > 0, expected)
+
+
+@pytest.mark.parametrize("name", BINARY | GREY)
+def test_one_call_settles_on_a_photograph(name):
+    photo = read_image(bundled_images()["chelsea"])[::2, ::3]
+    assert simulate(name, photo).output.shape == photo.shape[:2]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from cellpulse import cnn
-from cellpulse.cnn import Difference, Piecewise, Template, grid, simulate, tiles
+from cellpulse.cnn import Difference, Piecewise, Template, fronts, grid, kernels, simulate
 from tests.cnn import reference
 
 BOUNDARIES = ["zero-flux", "periodic", -1.0, 0.3]
@@ -65,8 +65,8 @@ def test_any_network_follows_the_equation(seed, longest):
 
 
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(grid, "TILE", (8, 64, 3))
-    monkeypatch.setattr(grid, "FRONT_TILE", (8, 64, grid.FRONT_TILE[2]))
+    monkeypatch.setattr(grid, "TRAVEL", 3)
+    monkeypatch.setattr(grid, "_tile", lambda halo, itemsize: (2 * halo[0] + 4, 2 * halo[1] + 8))
     monkeypatch.setattr(grid, "THREAD_WORK", 1)
     monkeypatch.setenv("CELLPULSE_THREADS", "3")
 
@@ -87,23 +87,65 @@ def test_tiles_and_threads_change_no_bit(seed, real):
 @pytest.mark.parametrize("dt", [1.0, 0.4])
 @pytest.mark.parametrize("name, boundary", [("fill-holes", -1), ("shadow-left", -1), ("shadow-left", "periodic")])
 def test_skipping_settled_cells_changes_no_bit(name, boundary, dt, method, monkeypatch):
-    u = (np.random.default_rng(0).random((131, 140)) < (0.3 if name == "fill-holes" else 0.001)).astype(np.float32)
+    u = (np.random.default_rng(0).random((101, 110)) < (0.3 if name == "fill-holes" else 0.001)).astype(np.float32)
     x0 = np.ones(u.shape)
     x0[60, 70] = -1
-    run = partial(simulate, name, 2 * u - 1, x0=x0, boundary=boundary, dt=dt, method=method)
+    run = partial(simulate, name, 2 * u - 1, x0=x0, boundary=boundary, dt=dt, method=method, steps=round(130 / dt))
+    whole = run()
     small_tiles(monkeypatch)
     monkeypatch.setenv("CELLPULSE_THREADS", "1")
-    areas, wake = [], tiles.wake
-    monkeypatch.setattr(tiles, "wake", lambda *arguments: areas.append(wake(*arguments)) or areas[-1])
-    skipping = run()
-    assert min(areas) < 0.7 * u.size
+    counts, advance = [], kernels.advance
+    monkeypatch.setattr(kernels, "advance", lambda *given: counts.append(len(given[8])) or advance(*given))
+    assert np.array_equal(run().state, whole.state) and min(counts) < 0.8 * max(counts)
 
-    def wake_all(all_tiles, jobs, *_):
-        jobs[:, 0] = all_tiles.reshape(-1, 4)
-        return u.size
 
-    monkeypatch.setattr(tiles, "wake", wake_all)
-    assert np.array_equal(skipping.state, run(steps=skipping.steps).state)
+def without_and_with_fronts(run):
+    """The run as it is on a small image, and as it is on a large one, with the steps that fronts then took."""
+    plain, taken, follow = run(), [], fronts._follow
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(fronts, "FEWEST_CELLS", 0)
+        monkeypatch.setattr(fronts, "CROWD", 1)
+        monkeypatch.setattr(fronts, "_follow", lambda *given: taken.append(follow(*given)) or taken[-1])
+        return plain, run(), sum(steps for steps, _ in taken)
+
+
+@settings(max_examples=150)
+@given(seed=st.integers(0, 2**32), boundary=st.sampled_from(BOUNDARIES), dt=st.sampled_from([0.1, 0.5, 1.0]))
+def test_following_fronts_gives_the_states_of_eulers_method(seed, boundary, dt):
+    rng = np.random.default_rng(seed)
+    span, shape = rng.choice([1, 3, 3, 5], 2), rng.integers(1, 14, 2)
+    span[1] = max(span[1], 3)
+    A = rng.uniform(rng.choice([-0.3, 0.2]), 1, span) * (rng.random(span) < 0.5)
+    A[span[0] // 2, span[1] // 2], A[0, -1] = rng.uniform(1.2, 2), 1
+    u = rng.normal(0.5 - A.sum() + A.max(), 0.4, shape) + 1.5
+    u.flat[rng.integers(u.size)] = -20
+    run = partial(simulate, Template(A, 1, x0=1), u, boundary=boundary, dt=dt)
+    plain, followed, taken = without_and_with_fronts(partial(run, steps=40))
+    assert taken
+    np.testing.assert_allclose(followed.state, plain.state, rtol=0, atol=1e-9)
+    plain, followed, _ = without_and_with_fronts(run)
+    assert followed.converged == plain.converged
+    if plain.converged:
+        np.testing.assert_allclose(followed.state, plain.state, rtol=1e-7, atol=1e-7)
+
+
+@pytest.mark.parametrize("real", [np.float32, np.float64])
+@pytest.mark.parametrize("dt", [None, 0.1, 1])
+def test_a_followed_front_arrives_on_time(dt, real):
+    u = np.where(np.random.default_rng(0).random((60, 70)) < 0.3, 1, -1).astype(real)
+    plain, followed, taken = without_and_with_fronts(partial(simulate, "fill-holes", u, dt=dt))
+    assert np.array_equal(followed.output, plain.output) and followed.state.dtype == real
+    assert followed.time == pytest.approx(plain.time, rel=0.15) and taken > plain.steps / 2
+    _, cut_short, _ = without_and_with_fronts(partial(simulate, "fill-holes", u, dt=dt, max_time=20))
+    assert (cut_short.status, cut_short.time) == ("unsettled", pytest.approx(20))
+
+
+def test_a_picture_is_read_from_black_at_minus_one_to_white_at_plus_one():
+    grey, copy = np.array([[0, 51, 255]], np.uint8), Template(B=1)
+    for picture in (grey, grey * np.uint16(257), np.dstack([grey] * 3), np.dstack([grey] * 3 + [grey | 255])):
+        np.testing.assert_allclose(simulate(copy, picture).output, [[-1, -0.6, 1]])
+    np.testing.assert_allclose(simulate(copy, grey, x0=grey, steps=0).state, [[-1, -0.6, 1]])
+    assert simulate(copy, np.uint8([[[255, 0, 0]]])).output == pytest.approx(2 * 76 / 255 - 1)
 
 
 @pytest.mark.parametrize("size", [3, 5, 7])
@@ -176,6 +218,7 @@ def test_any_layout_is_read_and_nothing_given_is_changed():
     assert np.array_equal(u, before) and not np.shares_memory(simulate(template, u, steps=0).state, u)
 
 
+COLOUR = Template(differences=[Difference(RING, cnn.SIGN)])
 HOLED = np.where(np.eye(4), np.nan, 0)
 
 
@@ -191,7 +234,9 @@ HOLED = np.where(np.eye(4), np.nan, 0)
         ({"u": np.zeros(4)}, r"shape \(H, W\)"),
         ({"u": np.zeros((0, 4))}, "at least one cell"),
         ({"u": [[0, 1], [0]]}, "ragged"),
-        ({"u": np.zeros((4, 4), np.uint8)}, "to_signed"),
+        ({"u": np.eye(4, dtype=np.uint8)}, "pass a mask as bool"),
+        ({"u": np.eye(4, dtype=np.uint16) * 4000}, "12 bits.*to_signed"),
+        ({"u": np.zeros((4, 4, 3), np.uint8), "template": COLOUR}, "can read colours"),
         ({"u": np.zeros((4, 4), complex)}, "real numbers"),
         ({"u": np.zeros((4, 4, 3))}, "3 channels"),
         ({"x0": np.zeros((4, 5))}, r"x0 has shape \(4, 5\), but the input has \(4, 4\)"),

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from cellpulse.cnn.grid import Problem
 from cellpulse.cnn.storage import library, pick
 from cellpulse.cnn.template import BOUNDARIES, STARTS, Template, number_or
+from cellpulse.images.ranges import to_grey, to_signed, to_unit
 
 
 def positive(value: Any, name: str) -> float:
@@ -34,13 +35,25 @@ def _array(value: ArrayLike, name: str) -> np.ndarray:
         raise ValueError(f"{name} is ragged: its rows differ in length") from None
 
 
+def _picture(pixels: np.ndarray, name: str) -> np.ndarray:
+    """The grey levels of an 8-bit or 16-bit picture, from -1 for black to +1 for white."""
+    if pixels.size and pixels.max() == 1:
+        raise ValueError(f"{name} is {pixels.dtype} with only 0 and 1, which is all but black: pass a mask as bool")
+    try:
+        unit = to_unit(pixels)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}; or pass floats, as images.to_signed(images.to_unit(...)) gives") from None
+    if unit.ndim == 3:  # rounded to the picture's own levels, so that equal greys stay equal
+        white = np.iinfo(pixels.dtype).max
+        unit = np.rint(to_grey(unit) * white) / white
+    return to_signed(unit)
+
+
 def _signal(value: ArrayLike, name: str, real: DTypeLike | None = None) -> np.ndarray:
     """An image as floats. The kernels find NaN as they read it, which spares a pass here."""
     array = _array(value, name)
     if array.dtype.kind == "u":
-        raise ValueError(
-            f"{name} is {array.dtype}, but the network works on [-1, 1]: pass images.to_signed(images.to_unit(image))"
-        )
+        array = _picture(array, name)
     if array.dtype.kind not in "bif":
         raise ValueError(f"{name} must hold real numbers or booleans, not {array.dtype}")
     if real is None:
@@ -58,15 +71,23 @@ def _matching(array: np.ndarray, name: str, shape: tuple[int, ...]) -> np.ndarra
     return array
 
 
+def _reads_colour(template: Template) -> bool:
+    """Whether the template reads its input through differences between pixels, and in no other way."""
+    readers = [term for term in template.differences if "input" in (term.neighbour, term.centre)]
+    return bool(readers) and all(term.constant for term in readers) and not template.B.any()
+
+
 def _channels(u: np.ndarray, template: Template) -> np.ndarray:
     """The input with a plane for each channel."""
     if u.ndim not in (2, 3) or not u.size:
         raise ValueError(f"u must have shape (H, W) or (H, W, channels), with at least one cell, not {u.shape}")
     if u.ndim == 2:
         return u[None]
-    mixed = any("input" in (term.neighbour, term.centre) and not term.constant for term in template.differences)
-    if u.shape[2] > 1 and (template.B.any() or mixed):
-        raise ValueError(f"u has {u.shape[2]} channels, which only differences between inputs can read: run each alone")
+    if u.shape[2] > 1 and not _reads_colour(template):
+        raise ValueError(
+            f"u has {u.shape[2]} channels, which only differences between inputs can read: run each alone, or use "
+            "images.to_grey"
+        )
     return np.ascontiguousarray(np.moveaxis(u, 2, 0))
 
 
@@ -92,6 +113,12 @@ def problem(
         template = pick(library(), template)
     if not isinstance(template, Template):
         raise ValueError(f"template must be a Template or a name from the library, not {template!r:.60}")
+    u = _array(u, "u")
+    if u.dtype.kind == "u" and u.ndim == 3 and _reads_colour(template) and template not in library().values():
+        raise ValueError(
+            f"a {u.dtype} picture is read as grey, but this template can read colours: pass floats on the scale of its "
+            "thresholds, such as images.to_unit(image)"
+        )
     planes = _channels(_signal(u, "u"), template)
     boundary = template.boundary if boundary is None else number_or(boundary, "boundary", BOUNDARIES)
     if input_boundary is None:

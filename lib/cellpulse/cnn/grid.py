@@ -1,21 +1,20 @@
 """A network in motion: its state, and the rounds of steps that the threads take on its tiles."""
 
 import threading
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 
-from cellpulse.cnn import kernels, tiles
+from cellpulse.cnn import kernels
 from cellpulse.cnn.tables import Settings, tabulate
 from cellpulse.cnn.template import Template
+from cellpulse.cnn.vectors import VECTOR_BYTES
 from cellpulse.threads import thread_count, thread_map
 
-# Rows, bytes in a row, and halo: the cells that a change may travel in a round, and that a tile borrows on each side.
-TILE = (128, 2048, 25)  # about fills the second-level cache
-FRONT_TILE = (48, 1024, 10)  # follows a travelling front more closely
-THREAD_WORK = 400_000  # cell-steps that repay the waking of a thread
+TRAVEL = 25  # cells that a change may travel in a round, and that a tile therefore borrows on each side
+THREAD_WORK = 600_000  # cell-steps that repay the waking of a thread
 
 _BOUNDARIES = {"zero-flux": kernels.ZERO_FLUX, "periodic": kernels.PERIODIC}
 _scratch = threading.local()
@@ -37,11 +36,28 @@ class Problem(NamedTuple):
         return self.u.shape[1], self.u.shape[2]
 
 
-def _readable(array: np.ndarray | float | None, dtype: type) -> np.ndarray:
-    """A read-only view, empty if there is no array, so that the kernels meet a single signature."""
-    view = array.view() if isinstance(array, np.ndarray) else np.empty((0, 0), dtype)
+def _readable(array: np.ndarray | float | None, real: np.dtype) -> np.ndarray:
+    """A read-only array of floats, empty if there is none, so that the kernels meet a single signature."""
+    view = array.astype(real, copy=False).view() if isinstance(array, np.ndarray) else np.empty((0, 0), real)
     view.setflags(write=False)
     return view
+
+
+def _tile(halo: tuple[int, int], itemsize: int) -> tuple[int, int]:
+    """The largest tile: small enough for the second-level cache, unless most of the work would then be in its halo."""
+    return 32 + 9 * halo[0], max(3 * halo[1], (1100 if halo[1] > 8 else 2200) // itemsize)
+
+
+@lru_cache(maxsize=32)
+def _cut(shape: tuple[int, int], size: tuple[int, int], halo: tuple[int, int]) -> tuple[np.ndarray, int]:
+    """Jobs of shape (rows, columns, 5) for like tiles of at most `size`, and a plane's cells."""
+    down, across = (-(-length // side) for length, side in zip(shape, size, strict=True))
+    if down * across % 2 and shape[0] > 6 * halo[0] and shape[0] * shape[1] > 1 << 15:  # an equal share for two threads
+        down += 1
+    rows, columns = np.arange(down + 1)[:, None] * shape[0] // down, np.arange(across + 1) * shape[1] // across
+    jobs = np.stack(np.broadcast_arrays(rows[:-1], rows[1:], columns[:-1], columns[1:], 0), axis=-1)
+    height, width = (min(length, side) + 2 * extra for length, side, extra in zip(shape, size, halo, strict=True))
+    return np.ascontiguousarray(jobs), (height + 2) * (width + kernels.ALIGN) + VECTOR_BYTES
 
 
 def _workspace(planes: int, cells: int, dtype: np.dtype) -> np.ndarray:
@@ -58,72 +74,55 @@ def _workspace(planes: int, cells: int, dtype: np.dtype) -> np.ndarray:
 
 
 class Grid:
-    """Advances a problem in rounds. In a round each tile takes several steps on its own, and settled cells take none.
+    """Advances a problem in rounds. In a round each tile takes several steps on its own, and settled tiles take none.
 
-    `steps` is the expected length of the run, if known. It affects only the speed.
+    `expected` is the number of steps to come, if it is known. It affects only the speed.
     """
 
     def __init__(
-        self, problem: Problem, dt: float = 1.0, method: str = "euler", tolerance: float = 0.0, steps: int | None = None
+        self, problem: Problem, dt: float = 1.0, method: str = "euler", tolerance: float = 0.0, expected: int = 256
     ) -> None:
-        self.dt, self.method, self.tolerance, self.steps = dt, method, tolerance, 0
+        self.dt, self.method, self.tolerance, self.steps, self._expected = dt, method, tolerance, 0, expected
         self.seen = 0  # the kernels' flags for the present state
-        self._expected = steps
         self._prepare(problem)
 
     def _prepare(self, problem: Problem) -> None:
-        self.problem = problem
-        real = problem.u.dtype.type
-        self.net = net = tabulate(problem.template, problem.u.dtype)
-        stages = 4 if self.method == "rk4" else 1
-        self._u, self._bias = _readable(problem.u, real), _readable(problem.bias, real)
-        self._held, self._source = _readable(problem.fixed, bool), _readable(problem.x0, real)
-        self._constant = real(problem.x0 if isinstance(problem.x0, float) else 0)
+        self.problem, real = problem, problem.u.dtype
+        self.net = tabulate(problem.template, real)
+        self._given = _readable(problem.u, real), _readable(problem.bias, real), _readable(problem.fixed, real)
+        self._source = _readable(problem.x0, real)
+        self._constant = real.type(problem.x0 if isinstance(problem.x0, float) else 0)
         self._buffers: list[np.ndarray] = []
         sides = [
-            (_BOUNDARIES[side], real(0)) if isinstance(side, str) else (kernels.FIXED, real(side))
+            (_BOUNDARIES[side], real.type(0)) if isinstance(side, str) else (kernels.FIXED, real.type(side))
             for side in (problem.boundary, problem.input_boundary)
         ]
-        self._settings = Settings(stages, real(self.dt), real(self.tolerance), *sides[0], *sides[1])
+        stages = 4 if self.method == "rk4" else 1
+        self._settings = Settings(stages, real.type(self.dt), real.type(self.tolerance), *sides[0], *sides[1])
 
-        long = self._expected is None or self._expected > 200
-        if len(net.constant_terms) and long and problem.u.size > 1 << 14:
-            self._work_out_drive()
-        self._lay_tiles(*(FRONT_TILE if long and net.amplifies else TILE))
+        self.round = max(1, min(self._expected, TRAVEL // (stages * max(1, *self.net.reach))))  # steps in a full one
+        self._tiles, self._cells = self._lay_tiles(self.round)
+        self._woken: np.ndarray | bool = True
 
-    def _work_out_drive(self) -> None:
-        """Replace z, B and the input's differences by the map that they add up to."""
-        template, terms = self.problem.template, self.problem.template.differences
-        constant = Template(B=template.B, z=template.z, differences=filter(lambda term: term.constant, terms))
-        moving = Template(template.A, output=template.output, differences=filter(lambda term: not term.constant, terms))
-        drive = Grid(self.problem._replace(template=constant, x0=0.0, fixed=None), steps=0).slopes()
-        self._bias, self.net = _readable(drive, float), tabulate(moving, drive.dtype)
+    def _lay_tiles(self, steps: int) -> tuple[np.ndarray, int]:
+        """The jobs for rounds of `steps` steps, and the cells that a plane must hold for them."""
+        problem, net, updates = self.problem, self.net, steps * self._settings.stages
+        # A halo that wraps round would see the input continue across the seam, unless that is periodic too.
+        seam = problem.boundary == "periodic" != problem.input_boundary
+        halo = updates * net.reach[0] + net.margin[0], updates * net.reach[1] + net.margin[1]
+        tiles, cells = _cut(problem.shape, problem.shape if seam else _tile(halo, problem.u.itemsize), halo)
+        return tiles.copy(), cells
 
-    def _lay_tiles(self, height: int, row_bytes: int, travel: int) -> None:
-        shape, net = self.problem.shape, self.net
-        self.round = max(1, travel // (self._settings.stages * max(1, *net.reach)))  # the steps of a full round
-        updates = self.round * self._settings.stages
-        halo = [updates * reach + margin for reach, margin in zip(net.reach, net.margin, strict=True)]
-        size = max(height, 2 * halo[0]), max(row_bytes // self._u.itemsize, 2 * halo[1])
-        # A halo that wraps round would see the input continue across the seam.
-        seam = self.problem.boundary == "periodic" != self.problem.input_boundary and net.reads_input
-        self._tiles = tiles.cut(shape, shape if seam else size)
-        self._jobs = self._tiles.reshape(-1, 1, 4).repeat(2, axis=1)
-        self._boxes = np.empty((len(self._jobs), 4), np.int64)
-        rows, columns = shape if seam else map(min, shape, size)
-        self._cells = (rows + 2 * halo[0] + 2) * (columns + 2 * halo[1] + kernels.ALIGN)
+    def _run(self, target: np.ndarray, jobs: np.ndarray, cells: int, steps: int, goals: bool = False) -> int:
+        def run(part: np.ndarray) -> int:
+            work = _workspace(kernels.INPUT + len(self.problem.u), cells, target.dtype)
+            images = *self._given, self._source, self._constant, target
+            return kernels.advance(self.net, self._settings, *images, part, steps, goals, work)
 
-    def _run(self, target: np.ndarray, jobs: np.ndarray, steps: int, area: int, slopes: bool = False) -> int:
-        u = self._u if self.net.reads_input or not self._buffers else self._u[:0]  # read once at least, to check it
-
-        def run(part: int) -> int:
-            work = _workspace(kernels.INPUT + len(self._u), self._cells, target.dtype)
-            images = u, self._bias, self._held, self._source, self._constant, target
-            return kernels.advance(self.net, self._settings, *images, jobs, part, parts, steps, slopes, work)
-
-        shares = area * (steps * self._settings.stages + 4) * (1 + len(self.net.moving_terms) // 2) // THREAD_WORK
+        effort = (steps * self._settings.stages + 4) * (1 + len(self.net.feedback) // 8 + len(self.net.moving))
+        shares = min(len(jobs) * cells, target.size) * effort // THREAD_WORK
         parts = min(len(jobs), thread_count() * min(1 + shares // 32, 8)) if shares else 1
-        seen = run(0) if parts == 1 else reduce(or_, thread_map(run, range(parts)))
+        seen = run(jobs) if parts <= 1 else reduce(or_, thread_map(run, np.array_split(jobs, parts)))
         if seen & kernels.BROKEN and not self._buffers:
             for name in ("u", "x0", "bias"):
                 if (given := getattr(self.problem, name)) is not None and not np.isfinite(given).all():
@@ -132,7 +131,7 @@ class Grid:
 
     def advance(self, steps: int) -> None:
         """Take `steps` steps, or stop with the round in which the state overflows."""
-        longest = 256 if len(self._jobs) == 1 or self.net.reach == (0, 0) else self.round  # no halo to borrow
+        longest = 256 if self._tiles.size == 5 or self.net.reach == (0, 0) else self.round  # no halo to borrow
         rounds = -(-steps // longest) or not self._buffers
         end = self.steps + steps
         for left in range(rounds, 0, -1):
@@ -141,33 +140,48 @@ class Grid:
             self._take_round((end - self.steps) // left)
 
     def _take_round(self, steps: int) -> None:
-        area = self._u[0].size
-        if self._buffers:
-            down, across = ((steps * self._settings.stages + 1) * reach for reach in self.net.reach)
-            area = tiles.wake(self._tiles, self._jobs, self._boxes, down, across, self.problem.boundary == "periodic")
-        target = self._buffers.pop(0) if len(self._buffers) == 2 else np.empty(self.problem.shape, self._u.dtype)
-        self.seen = self._run(target, self._jobs, steps, area)
+        target = self._buffers.pop(0) if len(self._buffers) == 2 else np.empty(self.problem.shape, self.problem.u.dtype)
+        if (due := self._due()) is True:
+            self.seen = self._run(target, self._tiles.reshape(-1, 5), self._cells, steps)
+        else:
+            jobs = self._tiles[due]
+            self.seen = self._run(target, jobs, self._cells, steps)
+            self._tiles[due] = jobs
         self._buffers.append(target)
-        self._source = _readable(target, float)
+        self._source = _readable(target, target.dtype)
         self.steps += steps
+
+    def _due(self) -> np.ndarray | bool:
+        """The tiles that a change can reach in this round, and those that are out of date in the older buffer."""
+        earlier, self._woken = self._woken, True
+        if self._tiles.size > 5 and self._buffers and not (woken := self._tiles[..., 4] > 0).all():
+            for axis in np.flatnonzero(self.net.reach):
+                woken = woken | np.roll(woken, 1, axis) | np.roll(woken, -1, axis)
+            self._woken = woken
+        return earlier is True or self._woken is True or earlier | self._woken
 
     @property
     def state(self) -> np.ndarray:
         """The present state. Later rounds overwrite it."""
+        if not self._buffers:
+            self.advance(0)
         return self._buffers[-1]
+
+    def goals(self) -> np.ndarray:
+        """``x + dx/dt``: the state that each cell's neighbourhood is drawing it to."""
+        result = np.empty(self.problem.shape, self.problem.u.dtype)
+        tiles, cells = self._lay_tiles(0)
+        self._run(result, tiles.reshape(-1, 5), cells, 0, goals=True)
+        return result
 
     def slopes(self) -> np.ndarray:
         """``dx/dt`` at the present state."""
-        result = np.empty(self.problem.shape, self._u.dtype)
-        self._run(result, self._tiles.reshape(-1, 1, 4).repeat(2, axis=1), 0, result.size, slopes=True)
+        result = self.goals()
+        with np.errstate(invalid="ignore", over="ignore"):
+            result -= self.state if self._buffers else self.problem.x0
         return result
 
-    def restarted(self, real: type[np.floating]) -> Problem:
-        """The problem that starts from the present state, in the float type `real`."""
-        u, x0, bias = self._u.astype(real, copy=False), self.state.astype(real, copy=False), self.problem.bias
-        return self.problem._replace(u=u, x0=x0, bias=None if bias is None else bias.astype(real, copy=False))
-
-    def widen(self) -> None:
-        """Go on in float64."""
-        self._prepare(self.restarted(np.float64))
-        self.advance(0)
+    def restart(self, state: np.ndarray, steps: int) -> None:
+        """Go on from `state`, in its float type, as if `steps` steps had led to it."""
+        self._prepare(self.problem._replace(u=self.problem.u.astype(state.dtype, copy=False), x0=state))
+        self.steps, self.seen = steps, 0

@@ -85,15 +85,14 @@ class Piecewise:
 
     def __call__(self, x: ArrayLike) -> NDArray[np.floating]:
         """The function's values, in the shape of `x`."""
-        from cellpulse.cnn.kernels import evaluate
-
         given = np.asarray(x)
         arguments = given.astype(np.float32 if given.dtype == np.float32 else np.float64, copy=False)
         if self.rails:
             return np.clip(arguments, *self.rails)
-        values = np.empty(arguments.size, arguments.dtype)
-        evaluate(self.pieces.astype(values.dtype), arguments.flatten(), values)
-        return values.reshape(arguments.shape)
+        pieces = self.pieces.astype(arguments.dtype)
+        rows = np.searchsorted(pieces[1:, 0], arguments, "right")
+        knot, at, beyond, slope = (column[rows] for column in pieces.T)
+        return np.where(arguments == knot, at, beyond + slope * (arguments - knot))
 
 
 SATURATION = Piecewise([(-1, -1), (1, 1)])

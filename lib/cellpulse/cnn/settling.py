@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from cellpulse.cnn import fronts
 from cellpulse.cnn.grid import Grid
 from cellpulse.cnn.kernels import BROKEN, CHANGING, CREEPING, RESTLESS
 from cellpulse.cnn.tables import jump_height
@@ -15,8 +16,14 @@ ROUNDING = 16  # units in the last place that dx/dt may be off by
 
 def _creep(grid: Grid) -> float:
     """The largest ``|dx/dt|`` among the cells that saturation does not hold."""
-    x, slopes, rails = grid.state, grid.slopes(), (grid.net.low, grid.net.high)
-    return float(np.abs(slopes).max(where=np.clip(x + slopes, *rails) != np.clip(x, *rails), initial=0))
+    x, goals, rails = grid.state, grid.goals(), (grid.net.low, grid.net.high)
+    return float(np.abs(goals - x).max(where=np.clip(goals, *rails) != np.clip(x, *rails), initial=0))
+
+
+def _contracts(template: Template) -> bool:
+    """Whether the feedback is so weak that all motion dies out quickly."""
+    linear = all(term.constant for term in template.differences) and not template.output.jumps
+    return linear and np.abs(template.A).sum() * template.output.steepest <= 0.9
 
 
 def _dying_out(grid: Grid, real: type[np.floating]) -> bool:
@@ -25,10 +32,10 @@ def _dying_out(grid: Grid, real: type[np.floating]) -> bool:
     A small ``dx/dt`` is not enough: it is also small beside an unstable equilibrium, and in slow diffusion. So look a
     little ahead, and extrapolate. Motion at the rounding error of `real` need only not grow.
     """
-    if grid.net.contracts or not grid.seen & CREEPING:
+    if not grid.seen & CREEPING or _contracts(grid.problem.template):
         return True
     steps = min(math.ceil(1 / grid.dt), 64)
-    ahead = Grid(grid.restarted(grid.state.dtype.type), grid.dt, grid.method, grid.tolerance, steps)
+    ahead = Grid(grid.problem._replace(x0=grid.state), grid.dt, grid.method, grid.tolerance, steps)
     ahead.advance(steps)
     now, later, scale = _creep(grid), _creep(ahead), max(1.0, float(np.abs(grid.state).max()))
     if later <= now <= ROUNDING * np.finfo(real).eps * scale:
@@ -47,7 +54,7 @@ def converged_share(grid: Grid) -> float:
     """The share of cells whose output is where its neighbours are driving it."""
     output = grid.problem.template.output
     with np.errstate(invalid="ignore", over="ignore"):
-        return float(np.mean(np.abs(output(grid.state + grid.slopes()) - output(grid.state)) <= grid.tolerance))
+        return float(np.mean(np.abs(output(grid.goals()) - output(grid.state)) <= grid.tolerance))
 
 
 def may_spiral(template: Template) -> bool:
@@ -77,18 +84,25 @@ def settle(grid: Grid, max_time: float | None) -> str:
     """Advance `grid` until it settles or shows that it will not, and return its status."""
     height, width = grid.problem.shape
     template, coupled = grid.problem.template, grid.net.reach != (0, 0)
-    if max_time is None:
-        max_time = 1e5 + 50 * height * width * coupled
-    last_step = math.ceil(min(max_time / grid.dt, 1e18))
+
+    def step_at(time: float) -> int:
+        return math.ceil(min(time / grid.dt, 1e18))
+
+    last_step = step_at(max_time or 1e5 + 50 * height * width * coupled)
+    last_front_step = step_at(max_time or 1e10)  # the few cells of a front are cheap to wait for
+    next_front = (0 if coupled else fronts.FEWEST_STEPS) if fronts.suits(grid) else math.inf
     # Pulses may cross the image one after another before it settles, so no swing counts until they have had time to.
-    next_watch = math.ceil(min((100 + 2 * (height + width) if coupled else 10) / grid.dt, 1e18))
+    next_watch = step_at(100 + 2 * (height + width) if coupled else 10)
     next_look, watch, short = 0, None, False
 
     while True:
         short = not short
         # Rounds lengthen with the run, and vary so that no period hides between them.
-        steps = min(max(grid.steps // 8, math.ceil(1 / grid.dt)), max(1, grid.round - short))
-        grid.advance(min(steps, last_step - grid.steps))
+        steps = min(max(grid.steps // 8, step_at(1)), max(1, grid.round - short))
+        if grid.steps >= next_front:
+            steps = 0 if fronts.follow(grid, last_front_step) else steps
+            next_front = max(2 * grid.steps, fronts.FEWEST_STEPS)
+        grid.advance(max(0, min(steps, last_step - grid.steps)))
         single = grid.state.dtype == np.float32
         if grid.seen & BROKEN:
             return "diverged"
@@ -98,7 +112,7 @@ def settle(grid: Grid, max_time: float | None) -> str:
                 return "settled"
             next_look = grid.steps + grid.steps // 8
         if single and (at_rest or stuck):  # what is left to decide is below the resolution of float32
-            grid.widen()
+            grid.restart(grid.state.astype(np.float64), grid.steps)
         elif stuck or grid.steps >= last_step:
             return "unsettled"
 
@@ -109,7 +123,7 @@ def settle(grid: Grid, max_time: float | None) -> str:
             if earlier and earlier.swings():
                 if not (single and np.ptp(earlier.trace) < 1e-3 * max(1, *np.abs(earlier.trace))):
                     return "chattering" if jump_height(template) else "oscillating"
-                grid.widen()
+                grid.restart(grid.state.astype(np.float64), grid.steps)
             elif earlier and _drifts(grid, earlier.slopes, watch.slopes):
                 return "diverged"
 

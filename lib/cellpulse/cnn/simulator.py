@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellpulse.cnn import arguments, settling
+from cellpulse.cnn import arguments, fronts, settling
 from cellpulse.cnn.grid import Grid
 from cellpulse.cnn.run import Run
 from cellpulse.cnn.tables import safe_step
@@ -38,10 +38,11 @@ def simulate(
     template : Template or str
         The network, or its name in the `library`.
     u : array_like, shape (H, W) or (H, W, channels)
-        The input, usually in [-1, 1]. Booleans are read as True = +1 and False = -1. The run is in float32 if `u` is,
-        and otherwise in float64. A colour input can only be read by differences between input pixels.
+        The input. Floats and signed integers are taken as they are, usually in [-1, 1]; their channels can only be
+        read by differences between input pixels. True is +1 and False is -1. A uint8 or uint16 picture is read as
+        grey, from -1 for black to +1 for white. The run is in float32 if `u` is, and otherwise in float64.
     x0 : float, "input" or array_like of shape (H, W), optional
-        The initial state; by default the template's.
+        The initial state, read like `u`; by default the template's.
     boundary : "zero-flux", "periodic" or float, optional
         What lies outside the image; by default the template's. A number is the value of every signal there.
     input_boundary : "zero-flux", "periodic" or float, optional
@@ -114,6 +115,8 @@ def simulate(
             raise ValueError("give steps or max_time, not both")
         grid = Grid(problem, step, method or "euler", tolerance, steps)
         records = _record(grid, steps, frames, cells, rate) if recording else {}
+        if not recording and steps > fronts.FEWEST_STEPS and grid.net.reach != (0, 0) and fronts.suits(grid):
+            fronts.follow(grid, steps, exactly=True)
         grid.advance(steps - grid.steps)
         status = settling.status_now(grid)
     state = grid.state.astype(problem.u.dtype, copy=False)
@@ -150,4 +153,4 @@ def derivative(
 ) -> NDArray[np.floating]:
     """``dx/dt`` of every cell at the state `x`, for phase plots. The arguments are those of `simulate`."""
     problem = arguments.problem(template, u, x, boundary, input_boundary, bias, None)
-    return Grid(problem, steps=0).slopes()
+    return Grid(problem).slopes()

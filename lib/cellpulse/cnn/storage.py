@@ -121,7 +121,7 @@ def save(template: Template, path: str | os.PathLike[str]) -> None:
 
 @cache
 def library() -> Mapping[str, Template]:
-    """The 38 classic templates by name, each with its initial state and boundary. Black is +1, or True.
+    """The 38 classic templates by name, each with its initial state and boundary. An object is +1, or True.
 
     Examples
     --------

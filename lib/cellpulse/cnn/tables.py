@@ -1,43 +1,31 @@
 """Turn a template into the kernels' tables, and find the step that is safe for it."""
 
-from collections.abc import Iterator
 from functools import lru_cache
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellpulse.cnn import kernels
-from cellpulse.cnn.kernels import SCATTERED
-from cellpulse.cnn.template import Template
+from cellpulse.cnn.template import SIGNALS, Template
 
 Tap = tuple[int, int, float]  # rows down, columns right, weight
-
-_PLANES = {"input": kernels.INPUT, "state": kernels.STATE, "output": kernels.OUTPUT}
 
 
 class Network(NamedTuple):
     """A template as tables. Every real number has the float type of the run."""
 
-    # A term is a row of (neighbour's plane, centre's plane, first tap, last tap + 1, first piece, last piece + 1).
-    # It is linear, with BLOCK or SCATTERED taps, or a function of one difference.
-    constant_terms: np.ndarray  # those that read only the input
-    moving_terms: np.ndarray
-    ends_linear: bool  # whether the last moving term is linear
-    taps: np.ndarray  # rows of (rows down, columns right)
-    weights: np.ndarray  # one for each tap
+    control: np.ndarray  # the taps of B
+    feedback: np.ndarray  # the taps of A
+    constant: np.ndarray  # differences between inputs: taps with their two signals and their rows of `pieces`
+    moving: np.ndarray  # the other differences
     pieces: np.ndarray  # `Piecewise.pieces` of all functions
-    output_pieces: int  # so many come first, and are the output function; with none it clips to [low, high]
+    output_pieces: tuple[int, int]  # the output function's rows; with none it clips to [low, high]
     low: Any
     high: Any
     z: Any
     reach: tuple[int, int]  # rows and columns over which cells act on each other
     margin: tuple[int, int]  # the same, counting the input too
-    reads_states: bool  # whether a term reads a neighbour's state
-    reads_input: bool
-    contracts: bool  # whether the feedback is so weak that all motion dies out quickly
-    amplifies: bool  # whether it is strong enough to carry a front across the image
+    reads_states: bool  # whether a difference reads a neighbour's state
 
 
 class Settings(NamedTuple):
@@ -58,70 +46,65 @@ def _taps(matrix: NDArray[np.float64]) -> list[Tap]:
     return [(i - above, j - before, w) for i, row in enumerate(matrix.tolist()) for j, w in enumerate(row) if w]
 
 
-def _passes(matrix: NDArray[np.float64]) -> Iterator[list[Tap]]:
-    """The taps in groups that one pass can add, filled up with zero weights."""
-    taps = _taps(matrix)
-    near = {(down, right): w for down, right, w in taps if max(abs(down), abs(right)) <= 1}
-    if len(near) <= SCATTERED:
-        near = {}
-    taps = [tap for tap in taps if tap[:2] not in near]
-    for first in range(0, len(taps), SCATTERED):
-        yield (taps[first : first + SCATTERED] + [(0, 0, 0.0)] * SCATTERED)[:SCATTERED]
-    if near:
-        yield [(*place, near.get(place, 0.0)) for place in product((-1, 0, 1), (-1, 0, 1))]
+def _strips(matrix: NDArray[np.float64]) -> list[tuple[Any, ...]]:
+    """The taps, with three that lie side by side joined into the middle one."""
+    taps, strips = _taps(matrix), []
+    while taps:
+        down, right, weight = taps.pop(0)
+        if len(taps) > 1 and taps[1][:2] == (down, right + 2):
+            strips.append((*taps.pop(0), weight, taps.pop(0)[2], True))
+        else:
+            strips.append((down, right, weight, 0, 0, False))
+    return strips
 
 
-def _reach(taps: list[Tap]) -> tuple[int, int]:
+def _reach(taps: list[Any]) -> tuple[int, int]:
     return max((abs(tap[0]) for tap in taps), default=0), max((abs(tap[1]) for tap in taps), default=0)
 
 
+@lru_cache
+def _row_types(real: np.dtype) -> tuple[np.dtype, ...]:
+    tap = [("down", np.int64), ("right", np.int64), ("weight", real)]
+    strip = [*tap, ("before", real), ("after", real), ("triple", bool)]
+    difference = tap + [(name, np.int64) for name in ("neighbour", "centre", "first", "last")]
+    piece = [(name, real) for name in ("knot", "at", "beyond", "slope")]
+    return tuple(np.dtype(fields, align=True) for fields in (strip, difference, piece))
+
+
 @lru_cache(maxsize=256)
-def tabulate(template: Template, dtype: np.dtype) -> Network:
-    """The template's terms, cut into the passes that the kernels make."""
-    real = dtype.type
+def tabulate(template: Template, real: np.dtype) -> Network:
+    """The template's terms, a row for each neighbour that counts."""
     pieces = [] if template.output.rails else template.output.pieces.tolist()
-    output_pieces = len(pieces)
-    terms: list[tuple[int, ...]] = []
-    taps: list[Tap] = []
+    output_pieces = 0, len(pieces)
+    constant: list[tuple[Any, ...]] = []
+    moving: list[tuple[Any, ...]] = []
+    for term in template.differences:
+        first, signals = len(pieces), (SIGNALS.index(term.neighbour), SIGNALS.index(term.centre))
+        pieces += term.function.pieces.tolist()
+        (constant if term.constant else moving).extend(
+            (*tap, *signals, first, len(pieces)) for tap in _taps(term.weights)
+        )
 
-    def add(neighbour: str, centre: str, group: list[Tap], first_piece: int) -> None:
-        terms.append((_PLANES[neighbour], _PLANES[centre], len(taps), len(taps) + len(group), first_piece, len(pieces)))
-        taps.extend(group)
-
-    for signal, matrix in (("input", template.B), ("output", template.A)):
-        split = len(terms)
-        for term in template.differences:
-            if term.constant == (signal == "input"):
-                first_piece = len(pieces)
-                pieces += term.function.pieces.tolist()
-                for tap in _taps(term.weights):
-                    add(term.neighbour, term.centre, [tap], first_piece)
-        for group in _passes(matrix):
-            add(signal, signal, group, len(pieces))
-
-    coupling = [tap for term in terms if term[0] != kernels.INPUT for tap in taps[term[2] : term[3]]]
-    linear = all(term.constant for term in template.differences) and not template.output.jumps
+    control, feedback = _taps(template.B), _taps(template.A)
+    strip, difference, piece = _row_types(real)
     low, high = template.output.rails or (-np.inf, np.inf)
     return Network(
-        constant_terms=np.array(terms[:split], np.int64).reshape(-1, 6),
-        moving_terms=np.array(terms[split:], np.int64).reshape(-1, 6),
-        ends_linear=bool(template.A.any()),
-        taps=np.array([tap[:2] for tap in taps], np.int64).reshape(-1, 2),
-        weights=np.array([tap[2] for tap in taps], real),
-        pieces=np.array(pieces, real).reshape(-1, 4),
+        control=np.array(_strips(template.B), strip),
+        feedback=np.array(_strips(template.A), strip),
+        constant=np.array(constant, difference),
+        moving=np.array(moving, difference),
+        pieces=np.array(list(map(tuple, pieces)), piece),
         output_pieces=output_pieces,
-        low=real(low),
-        high=real(high),
-        z=real(template.z),
-        reach=_reach(coupling),
-        margin=_reach(taps),
-        reads_states=any(term[0] == kernels.STATE for term in terms),
-        reads_input=any(kernels.INPUT in term[:2] for term in terms),
-        contracts=linear and bool(np.abs(template.A).sum() * template.output.steepest <= 0.9),
-        amplifies=bool(template.A.max() > 1),
+        low=real.type(low),
+        high=real.type(high),
+        z=real.type(template.z),
+        reach=_reach([*feedback, *(row for row in moving if SIGNALS[row[3]] != "input")]),
+        margin=_reach([*control, *feedback, *constant, *moving]),
+        reads_states=any(term.neighbour == "state" for term in template.differences),
     )
 
 
+@lru_cache(maxsize=256)
 def jump_height(template: Template) -> float:
     """How far ``dx/dt`` can jump as the states change continuously."""
     terms = [term for term in template.differences if not term.constant]
@@ -130,6 +113,7 @@ def jump_height(template: Template) -> float:
     return float(height + weight * template.output.jumps)
 
 
+@lru_cache(maxsize=256)
 def safe_step(template: Template) -> float:
     """The step that `simulate` takes by default: at most 1, and too short for any mode to overshoot.
 
