@@ -6,22 +6,21 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from skimage.filters import threshold_otsu, threshold_sauvola
+from skimage.filters import threshold_otsu
 
 from benchmarks.quality._masks import Knob, Method, Pair, Values, fire, pairs, scores, search
 from benchmarks.quality.common import bootstrap, print_table, write_tuned
 from cellpulse.evaluation.masks import dice
 from cellpulse.images.pages import discs
-from cellpulse.methods.adaptive import adaptive, flatten, stimulus
+from cellpulse.methods._relief import flatten
+from cellpulse.methods.adaptive import adaptive, cues, stimulus
 from cellpulse.pcnn.segmentation import pso_pcnn
 
-MOVES = 16
+MOVES = 14
 KNOBS = {
-    "reach": Knob(0.6, 1.5, 0.8, "spread of the edges' levels into the threshold surface, in half widths"),
-    "far_level": Knob(0.6, 1.5, 1.1, "the surface far from any edge; 1 is the depth on a typical outline"),
     "ridge": Knob(0, 3, 1.4, "weight of depth over that of the surroundings, which favours hairlines"),
     "rim": Knob(-0.1, 0.3, 0.1, "weight of the slope, which moves outlines outwards"),
-    "gain": Knob(0.25, 1.2, 0.5, "stimulus of a pixel that lies on the surface"),
+    "gain": Knob(0.3, 1.2, 0.5, "stimulus of a pixel that lies on the surface"),
     "thin_gain": Knob(0, 2, 0.6, "added to gain, over the width in pixels (8 at least)"),
     "seed_slope": Knob(0.2, 1.2, 0.6, "slope that a seed needs, over that of a typical outline"),
     "seed_depth": Knob(0.6, 1.8, 1.1, "depth that a seed needs"),
@@ -33,7 +32,8 @@ _FLAT_FIELD = {"closing": Knob(9, 71, 31), "blur": Knob(1, 51, 15), "factor": Kn
 
 def sauvola(page: np.ndarray, window: float = 51, k: float = 0.2) -> np.ndarray:
     """Sauvola's threshold on a page in [0, 1]."""
-    return page <= threshold_sauvola(page, round(window) | 1, k, r=0.5)
+    mean, square = (cv2.blur(part, (round(window) | 1,) * 2) for part in (page, page * page))
+    return page <= mean * (1 + k * (2 * np.sqrt(np.maximum(square - mean * mean, 0)) - 1))
 
 
 def flat_field(page: np.ndarray, closing: float = 31, blur: float = 15, factor: float = 1) -> np.ndarray:
@@ -71,10 +71,9 @@ def report(folder: Path) -> None:
             yield [name, *(f"{scores(method, changed).mean():.3f}" for method in (flat_field, adaptive))]
 
     def ablations() -> Iterator[list[str]]:
-        merit = _merit(folder)
-        for name, fixed in {"No linking": {"beta": 0.0}, "No diffused surface": {"reach": 0.0}}.items():
-            values = search(merit, KNOBS, MOVES, **fixed)
-            yield row(name, np.array([_scorer(*pair)(values) for pair in pages]), ours)
+        for name, level, fixed in ("No linking", False, {"beta": 0.0}), ("Flat threshold surface", True, {}):
+            values = search(_merit(folder, level=level), KNOBS, MOVES, **fixed)
+            yield row(name, np.array([_scorer(*pair, level=level)(values) for pair in pages]), ours)
 
     print_table([f"Method, on {len(pages)} pages", "F", "Less flat-field"], methods())
     print()
@@ -88,10 +87,10 @@ def _pages(folder: Path, *, held_out: bool) -> list[Pair]:
 
 
 def _bands(folder: Path) -> list[Pair]:
-    """The 256 rows around the middle of the ink on each page for tuning."""
+    """The 192 rows around the middle of the ink on each page for tuning."""
     pages = _pages(folder, held_out=False)
-    tops = [max(int(np.median(np.nonzero(ink)[0])) - 128, 0) for _, ink in pages]
-    return [(page[top : top + 256], ink[top : top + 256]) for (page, ink), top in zip(pages, tops, strict=True)]
+    tops = [max(int(np.median(np.nonzero(ink)[0])) - 96, 0) for _, ink in pages]
+    return [(page[top : top + 192], ink[top : top + 192]) for (page, ink), top in zip(pages, tops, strict=True)]
 
 
 def _tuned_rival(method: Callable[..., np.ndarray], knobs: Mapping[str, Knob], folder: Path) -> Method:
@@ -99,12 +98,16 @@ def _tuned_rival(method: Callable[..., np.ndarray], knobs: Mapping[str, Knob], f
     return partial(method, **search(lambda values: scores(partial(method, **values), bands).mean(), knobs, MOVES))
 
 
-def _scorer(image: np.ndarray, truth: np.ndarray) -> Callable[[Values], float]:
+def _scorer(image: np.ndarray, truth: np.ndarray, *, level: bool = False) -> Callable[[Values], float]:
+    """F as a function of the values. With `level`, the threshold surface is flat."""
     relief = flatten(image, "dark" if image[truth].mean() < image[~truth].mean() else "bright")
-    return lambda values: dice(fire(stimulus(relief, values), values), truth) if relief else 0.0
+    if relief is None:
+        return lambda values: 0.0
+    seen = cues(relief)._replace(surface=np.ones_like(relief.depth)) if level else cues(relief)
+    return lambda values: dice(fire(stimulus(relief, seen, values), values), truth)
 
 
-def _merit(folder: Path) -> Callable[[Values], float]:
+def _merit(folder: Path, *, level: bool = False) -> Callable[[Values], float]:
     """Mean F. Half its weight keeps the values from fitting clean pages, one resolution or ink alone."""
     bands = _bands(folder)
     pieces = [(page[:, :512][:, -384:], ink[:, :512][:, -384:]) for page, ink in bands]
@@ -115,7 +118,7 @@ def _merit(folder: Path) -> Callable[[Values], float]:
         (0.1, [_rescaled(piece, 2 if number % 3 == 0 else 0.6) for number, piece in enumerate(pieces[1::2])]),
         (0.15, [discs(radius=radius, rng=radius) for radius in (4, 6, 9, 13, 20, 30, 45)]),
     ]
-    scorers = [(weight / len(cases), _scorer(*case)) for weight, cases in groups for case in cases]
+    scorers = [(weight / len(cases), _scorer(*case, level=level)) for weight, cases in groups for case in cases]
     return lambda values: sum(weight * score(values) for weight, score in scorers)
 
 

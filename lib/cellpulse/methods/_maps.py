@@ -28,8 +28,8 @@ def check_foreground(foreground: str | None) -> None:
 
 def stretched_grey(image: np.ndarray) -> np.ndarray:
     """Grey, with the image's lowest value at 0 and its highest at 1."""
-    low, high = float(image.min()), float(image.max())
-    return in_tiles(lambda tile: to_grey((tile.astype(np.float64) - low) / (high - low or 1)), image, 0, side=256)
+    low, high = float(image.min()) / 2, float(image.max()) / 2  # halves, whose difference cannot overflow
+    return in_tiles(lambda tile: to_grey((tile / np.float64(2) - low) / (high - low or 1)), image, 0, side=256)
 
 
 def respond(template: cnn.Template, field: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Two classes under uneven light: cellular networks find a threshold surface, and pulses spread from sure seeds."""
 
-import math
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -10,32 +10,25 @@ import numpy as np
 from cellpulse import pcnn
 from cellpulse.cnn.template import number_or
 from cellpulse.methods import _maps as maps
+from cellpulse.methods._relief import BROAD, DUST, SURE, Relief, flatten, smoothed
 from cellpulse.methods._support import in_tiles, tuned
 
-_FINE = 0.7  # pixels over which every image is smoothed
-_TILT = 1.3  # how much the light may rise or fall between a black ground and a white one
 _CLEAR_SKEW = 0.4  # below this, light or a margin may have swayed the vote on the smaller class
-_BROAD = 16  # pixels of width beyond which marks are objects rather than strokes
-_DOUBT = 0.003  # weight of edges at which the threshold surface is half way to its level far from any
-_DUST = 1e-3  # share of the image below which marks may be mere dust
-# In units of the grain, which is the lower quartile of the slopes:
-_SURE = 7  # noise rarely makes so steep an edge
-_PLAIN = 12  # and never a typical one as steep as this
+# Of the threshold surface:
+_REACH = 0.8  # blocks over which the level of an edge spreads
+_FAR_LEVEL = 1.1  # its level far from any edge
+_DOUBT = 0.003  # the weight of edges that counts as much
 
 
-class Relief(NamedTuple):
-    """An image with its background taken away."""
+class Cues(NamedTuple):
+    """Maps that cellular networks make from a relief's depth."""
 
-    depth: np.ndarray
-    """How far each pixel departs from the background, towards the foreground; 1 on a typical outline."""
-    width: float
-    """The typical width of a stroke or object, in pixels."""
-    edge: float
-    """The slope of `depth` on a typical outline."""
-    grain: float
-    """The lower quartile of that slope, which noise alone explains."""
-    noise: float
-    """The standard deviation of `depth` on the background."""
+    edge: np.ndarray
+    """Its slope."""
+    ridge: np.ndarray
+    """Its excess over the surroundings, which is high on a hairline."""
+    surface: np.ndarray
+    """Its level on the edges nearby."""
 
 
 def adaptive(
@@ -81,46 +74,23 @@ def adaptive(
     return ~found if opposite and found.any() else found
 
 
-def flatten(image: np.ndarray, side: str, width: float = 0.0) -> Relief | None:
-    """Take away the ground behind the "dark" or the "bright" marks; None if none stands out from the noise."""
-    page = _smoothed(image)
-    if side == "bright":
-        np.subtract(1, page, out=page)
-    width = width or _typical_width(page)
-    if width > _BROAD:
-        page = maps.diffuse(page, min(math.sqrt((width / _BROAD) ** 2 - _FINE**2), 2))
-    quantum = _quantum(image)
-    if relief := _relief(page, _close(page, 2.5 * width + 12), width, quantum):
-        return relief
-    relief = _relief(page, np.ones_like(page), width, quantum)  # no marks, but a margin may be the object
-    return relief if relief and relief.edge > _PLAIN * relief.grain else None
-
-
-def stimulus(relief: Relief, values: Mapping[str, float], sensitivity: float = 1.0) -> np.ndarray:
-    """What the neurons are fed: 2 on a seed, and elsewhere at most 1, in proportion to depth over the threshold."""
-    cell = min(round(relief.width / 2), 32) or 1
-    gain = values["gain"] + values["thin_gain"] / max(relief.width, 8)
-    seed_slope = max(values["seed_slope"] * relief.edge / sensitivity, _SURE * relief.grain)
-    seed_depth = max(values["seed_depth"] / sensitivity, 4 * relief.noise)
-
-    def feed(depth: np.ndarray) -> np.ndarray:
-        edge = maps.slope(depth)
-        surface = np.maximum(_surface(depth, edge, relief, cell, values), 2 * relief.noise + 0.05)
-        drive = depth + values["ridge"] * (depth - maps.diffuse(depth, 1.4)) + values["rim"] / relief.edge * edge
-        fed = np.clip(gain * drive / surface, 0, 1)
-        fed[(edge > seed_slope) & (depth > seed_depth)] = 2
-        return fed
-
-    return in_tiles(feed, relief.depth, cell * (math.ceil(2 * values["reach"] ** 2) + 2) + 4, align=cell)
-
-
-def _surface(depth: np.ndarray, edge: np.ndarray, relief: Relief, cell: int, values: Mapping[str, float]) -> np.ndarray:
-    """The depth on the edges nearby, which the heat template spreads on a grid of blocks."""
-    if not values["reach"]:
-        return np.full_like(depth, values["far_level"])
+def cues(relief: Relief) -> Cues:
+    """What each neuron knows of its surroundings."""
+    depth, edge = relief.depth, maps.slope(relief.depth)
     weight = np.square(np.maximum(edge - 3 * relief.grain, 0) / relief.edge)
-    levels, weights = (maps.diffuse(maps.shrink(part, cell), values["reach"]) for part in (weight * depth, weight))
-    return maps.enlarge((levels + _DOUBT * values["far_level"]) / (weights + _DOUBT), cell, depth.shape)
+    levels, weights = (maps.diffuse(maps.shrink(part, relief.cell), _REACH) for part in (weight * depth, weight))
+    surface = np.maximum((levels + _DOUBT * _FAR_LEVEL) / (weights + _DOUBT), 2 * relief.noise + 0.05)
+    return Cues(edge, depth - maps.diffuse(depth, 1.4), maps.enlarge(surface, relief.cell, depth.shape))
+
+
+def stimulus(relief: Relief, seen: Cues, values: Mapping[str, float], sensitivity: float = 1.0) -> np.ndarray:
+    """What the neurons are fed: 2 on a seed, and elsewhere at most 1, in proportion to depth over the threshold."""
+    gain = values["gain"] + values["thin_gain"] / max(relief.width, 8)
+    drive = relief.depth + values["ridge"] * seen.ridge + values["rim"] / relief.edge * seen.edge
+    fed = np.clip(gain * drive / seen.surface, 0, 1)
+    sharp = seen.edge > max(values["seed_slope"] * relief.edge / sensitivity, SURE * relief.grain)
+    fed[sharp & (relief.depth > max(values["seed_depth"] / sensitivity, 4 * relief.noise))] = 2
+    return fed
 
 
 def _two_levels(image: np.ndarray) -> tuple[str, np.ndarray] | None:
@@ -134,13 +104,14 @@ def _two_classes(image: np.ndarray, foreground: str | None, sensitivity: float, 
     """Which side holds the marks, and their mask. Where the vote is close or opposes `foreground`, both are tried."""
     if min(image.shape[:2]) < 3:
         return "dark", np.zeros(image.shape[:2], bool)
-    skew = _skew(_smoothed(image))
+    skew = _skew(smoothed(image))
     side, other = ("bright", "dark") if skew > 0 else ("dark", "bright")
     found = _marks(image, side, sensitivity, width)
-    if foreground == other and found.mean() < _DUST:
-        return other, _marks(image, other, sensitivity, width)
+    if foreground == other and found.mean() < DUST:
+        rival = _marks(image, other, sensitivity, width)
+        return other, rival & (rival.mean() < 0.5)  # all but the dust is a blank page
     if foreground == other or (foreground is None and abs(skew) < _CLEAR_SKEW):
-        rival, sharpness = _marks(image, other, sensitivity, width), np.sqrt(maps.slope(_smoothed(image)))
+        rival, sharpness = _marks(image, other, sensitivity, width), np.sqrt(maps.slope(smoothed(image)))
         handicap = 7 * abs(skew) + (0.2 if foreground else 1)
         if _fit(rival, sharpness) > handicap * _fit(found, sharpness):
             return other, rival
@@ -151,25 +122,20 @@ def _marks(image: np.ndarray, side: str, sensitivity: float, width: float) -> np
     relief, values = flatten(image, side, width), tuned("adaptive")
     if relief is None:
         return np.zeros(image.shape[:2], bool)
-    fed, bare, broad = stimulus(relief, values, sensitivity), relief.depth < 0.4, relief.width > _BROAD
+
+    def feed(whole: Relief, depth: np.ndarray) -> np.ndarray:
+        part = whole._replace(depth=depth)
+        return stimulus(part, cues(part), values, sensitivity)
+
+    fed = in_tiles(partial(feed, relief), relief.depth, 4 * relief.cell + 4, align=relief.cell)
+    bare, broad = relief.depth < 0.4, relief.width > BROAD
     del relief
     found = pcnn.grow(fed, 1.0, beta=values["beta"])
     if broad:  # the ground needs seeds too, or the pattern on an object would leave holes in it
         np.logical_not(found, out=fed)
-        found = ~pcnn.grow(fed, 1.0, beta=1.0, seeds=bare & ~found)
+        roomy = cv2.dilate(found.view(np.uint8), np.ones((21, 21), np.uint8)) == 0
+        found = ~pcnn.grow(fed, 1.0, beta=1.0, seeds=roomy | (bare & ~found))
     return found
-
-
-def _smoothed(image: np.ndarray) -> np.ndarray:
-    return maps.diffuse(maps.stretched_grey(image), _FINE)
-
-
-def _quantum(image: np.ndarray) -> float:
-    """The step between the image's levels as a share of their range, or less if the levels are far apart."""
-    low, high = float(image.min()), float(image.max())
-    levels = np.unique(maps.sample(image)).astype(float)
-    step = np.diff(levels).min(initial=max(abs(low), abs(high)) / 100)
-    return max(float(step) / (high - low or 1), 1e-3)
 
 
 def _skew(page: np.ndarray) -> float:
@@ -189,99 +155,3 @@ def _fit(mask: np.ndarray, sharpness: np.ndarray) -> float:
     outline = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_GRADIENT, None).view(bool)
     along = sharpness[outline] - np.median(maps.sample(sharpness))
     return float(along.sum(dtype=float) ** 3 / max(along.size, 1) ** 2 / (mask.mean() + 0.1))
-
-
-def _typical_width(page: np.ndarray) -> float:
-    """Close gaps of up to 4, 8, 16, ... pixels in turn, and average those widths by the outline that each removes."""
-    removed: list[float] = []
-    while not removed or min(page.shape) >= 4:
-        closed = _close(page, 5)
-        gaps = closed - page
-        gaps -= 3 * np.median(maps.sample(gaps))
-        deep = gaps[gaps > 0]
-        removed.append(float((deep * deep * deep).sum()) / gaps.size / 2 ** len(removed))
-        page = maps.shrink(closed, 2)
-    return 4 * 2 ** float(np.average(range(len(removed)), weights=removed) if any(removed) else 0)
-
-
-def _close(page: np.ndarray, window: float) -> np.ndarray:
-    """Fill each dark gap that a square of side `window` cannot enter. Margins and slopes run on past the border."""
-    cell = min(math.ceil(window / 96), max(min(page.shape) // 32, 1))
-    reach = min(max(round(window / cell / 2), 1), 96)
-    padded = np.pad(maps.shrink(page, cell), reach, "edge")
-    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8))
-    return maps.enlarge(closed[reach:-reach, reach:-reach], cell, page.shape)
-
-
-def _relief(page: np.ndarray, background: np.ndarray, width: float, quantum: float) -> Relief | None:
-    """Measure depth against the light, and scale it by the outlines that noise cannot explain."""
-    depth = background - page
-    edge = maps.slope(depth)
-    tilt = _tilt(maps.sample(edge), maps.sample(background))
-    light = _light(background, tilt)
-    depth /= light
-    edge /= light
-    grain = max(float(np.quantile(maps.sample(edge), 0.25)), quantum / 12)
-    sure = edge > _SURE * grain
-    slopes, light = edge[sure], light[sure]
-    del edge
-    if not slopes.size:
-        return None
-    # A step in the background, such as a margin's, sheds crumbs that may be far stronger than the marks.
-    crumbs = in_tiles(lambda tile: cv2.dilate(maps.slope(tile), np.ones((25, 25))), background, 13)[sure]
-    weights = np.square(slopes - _SURE * grain)
-    weights[crumbs > slopes * light / 2] /= 100
-    outline, typical = (float(np.average(part, weights=weights)) for part in (depth[sure], slopes))
-    specks = slopes.size < _DUST * depth.size and width < 4.5
-    del background, crumbs, light, slopes, sure, weights
-
-    depths = maps.sample(depth)
-    ground, noise = maps.centre_and_spread(depths[depths <= max(outline, depths.min())])
-    if typical > _PLAIN * grain:
-        noise = min(noise, 4 * grain)  # any more is light that the background missed
-    unit = outline - ground
-    if unit <= 2 * max(noise, quantum) or (specks and typical < (_SURE + _PLAIN) / 2 * grain):
-        return None
-    depth -= ground
-    depth /= unit
-    np.maximum(depth, 2, out=depth, where=_basins(page, tilt, max(typical / 5, 5 * grain), unit))
-    return Relief(depth, width, typical / unit, grain / unit, noise / unit)
-
-
-def _light(ground: np.ndarray, tilt: int) -> np.ndarray:
-    return tilt * _TILT * ground + (1 - tilt * _TILT / 2)
-
-
-def _tilt(slopes: np.ndarray, grounds: np.ndarray) -> int:
-    """The lighting that makes the edges most alike: even (0), or rising (1) or falling (-1) with the ground."""
-
-    def unevenness(tilt: int) -> float:
-        squares = np.square(slopes / _light(grounds, tilt), dtype=float) + 1e-6
-        return float(np.mean(squares**2) / np.mean(squares) ** 2)
-
-    return min((0, 1, -1), key=unevenness)
-
-
-def _basins(page: np.ndarray, tilt: int, steep: float, unit: float) -> np.ndarray:
-    """Objects so wide that the background may have sunk into them: ringed by `steep` edges, and on their low side."""
-    square = np.ones((15, 15), np.uint8)
-
-    def is_flat(tile: np.ndarray) -> np.ndarray:
-        return maps.slope(tile) < steep * _light(cv2.dilate(tile, square), tilt)
-
-    def below_middle(tile: np.ndarray) -> np.ndarray:
-        high = cv2.dilate(tile, square)
-        return np.clip((high + cv2.erode(tile, square) - 2 * tile) / (unit * _light(high, tilt)), -2, 2)
-
-    flat, lowness = in_tiles(is_flat, page, 7, dtype=np.uint8), in_tiles(below_middle, page, 7)
-    count, labels, shapes, _ = cv2.connectedComponentsWithStats(flat, connectivity=4)
-    shore = flat > cv2.erode(flat, None)
-    owners, area = labels[shore], shapes[:, cv2.CC_STAT_AREA]
-    low = np.bincount(owners, np.abs(lowness[shore]) * (lowness[shore] - 0.8), count) > 0
-    contact = np.bincount(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]), minlength=count)
-    spans = (shapes[:, [cv2.CC_STAT_HEIGHT, cv2.CC_STAT_WIDTH]] == page.shape).any(axis=1)
-    margin = spans | (area < 0.16 * contact**2)
-    inside = (low & ~margin & (area > 900) & (area < page.size / 2))[labels]
-    near = cv2.dilate(inside.view(np.uint8), square)
-    creases = cv2.erode(near, square).view(bool) & (lowness > -1)
-    return inside | creases | (near.view(bool) & (lowness > 0))
