@@ -1,12 +1,15 @@
 """Each template of the library against the same operation done without a network. True is black."""
 
+import runpy
+
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 
 from cellpulse.cnn import library, simulate
 from cellpulse.images import read_image
-from cellpulse.paths import bundled_images
+from cellpulse.paths import BUNDLE, bundled_images
 
 CROSS, FULL = ndimage.generate_binary_structure(2, 1), np.ones((3, 3), bool)
 RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]])
@@ -141,3 +144,10 @@ def test_a_template_does_the_same_on_a_larger_8_bit_mask(name):
 def test_one_call_settles_on_a_photograph(name):
     photo = read_image(bundled_images()["chelsea"])[::2, ::3]
     assert simulate(name, photo).output.shape == photo.shape[:2]
+
+
+def test_the_gallery_is_in_step_with_the_library():
+    gallery = runpy.run_path(BUNDLE / "docs" / "gallery.py")
+    assert gallery["page"]() == gallery["PAGE"].read_text("utf-8"), "run docs/gallery.py"
+    with Image.open(gallery["PICTURE"]) as picture:
+        assert picture.info["Comment"] == gallery["fingerprint"](), "run docs/gallery.py"

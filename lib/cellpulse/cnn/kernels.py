@@ -37,20 +37,19 @@ class Window(NamedTuple):
 
 
 @inner
-def _inside(index: int, first: int, last: int, boundary: int) -> int:
-    """The index in [first, last) that stands for `index` under a zero-flux or periodic boundary."""
+def _inside(index: int, length: int, boundary: int) -> int:
+    """The index that stands for `index` under a zero-flux or periodic boundary."""
     if boundary == PERIODIC:
-        return first + (index - first) % (last - first)
-    return first if index < first else index if index < last else last - 1
+        return index % length
+    return 0 if index < 0 else index if index < length else length - 1
 
 
 @inner
 def _fetch(
-    work: Cells, plane: int, stride: int, window: Window, image: Cells, offset: int, shape: tuple[int, int],
-    around: tuple[int, float], lanes: int,
-) -> None:  # fmt: skip
-    """Copy a window of the image at `offset`. `around` is the boundary and its value, which fills an empty image."""
-    (height, width), (boundary, outside) = shape, around
+    work: Cells, plane: int, stride: int, lanes: int, window: Window, image: ndarray, boundary: int, outside: float
+) -> None:
+    """Copy a window of `image` into a plane. An empty image is `outside` everywhere."""
+    (height, width), pixels = image.shape, pointer(image)
     first, last = max(window.left, 0), min(window.right, width)
     for row in range(window.top, window.bottom):
         line = plane + row * stride
@@ -58,11 +57,11 @@ def _fetch(
             store(work, i, outside)
         if height == 0 or (boundary == FIXED and not 0 <= row < height):
             continue
-        pixels = offset + _inside(row, 0, height, boundary) * width
-        copy(work, line + first, image, pixels + first, last - first)
+        source = _inside(row, height, boundary) * width
+        copy(work, line + first, pixels, source + first, last - first)
         column = window.left if window.left < 0 else last
         while boundary != FIXED and column < window.right:
-            work[line + column] = image[pixels + _inside(column, 0, width, boundary)]
+            work[line + column] = pixels[source + _inside(column, width, boundary)]
             column = last if column == -1 else column + 1
 
 
@@ -73,13 +72,14 @@ def _surround(
     """Renew the boundary: the cells of `window` that lie outside `field`."""
     column = window.left if window.left < field.left else field.right
     while column < window.right:
-        twin = _inside(column, field.left, field.right, boundary)
+        twin = field.left + _inside(column - field.left, field.right - field.left, boundary)
         for line in range(plane + field.top * stride, plane + field.bottom * stride, stride):
             work[line + column] = outside if boundary == FIXED else work[line + twin]
         column = field.right if column == field.left - 1 else column + 1
     row = window.top if window.top < field.top else field.bottom
     while row < window.bottom:
-        line, twin = plane + row * stride + window.left, _inside(row, field.top, field.bottom, boundary)
+        line = plane + row * stride + window.left
+        twin = field.top + _inside(row - field.top, field.bottom - field.top, boundary)
         if boundary == FIXED:
             for i in range(line, line + stride):
                 work[i] = outside
@@ -196,18 +196,17 @@ def advance(
         start, stop, flags = stride, (1 + window.bottom - window.top) * stride, 0
 
         for channel in range(channels):
-            plane, offset = (INPUT + channel) * size, channel * height * width
-            outside = run.input_boundary, run.input_outside
-            _fetch(work, plane + origin, stride, window, pointer(u), offset, target.shape, outside, lanes)
+            plane = (INPUT + channel) * size
+            _fetch(work, plane + origin, stride, lanes, window, u[channel], run.input_boundary, run.input_outside)
             store(work, plane + stop, 0)
             for i in range(plane + start, plane + stop, lanes):
                 flags |= BROKEN if load(work, i) * 0 != 0 else 0
-        outside, offset = (run.boundary, run.outside if source.shape[0] else constant), 0
-        _fetch(work, state + origin, stride, window, pointer(source), offset, source.shape, outside, lanes)
+        outside = run.outside if source.shape[0] else constant
+        _fetch(work, state + origin, stride, lanes, window, source, run.boundary, outside)
         if bias.shape[0]:
-            _fetch(work, drive + origin, stride, window, pointer(bias), offset, bias.shape, outside, lanes)
+            _fetch(work, drive + origin, stride, lanes, window, bias, run.boundary, outside)
         if holds:
-            _fetch(work, HELD * size + origin, stride, window, pointer(held), offset, held.shape, outside, lanes)
+            _fetch(work, HELD * size + origin, stride, lanes, window, held, run.boundary, outside)
 
         output, other = OUTPUT * size, OTHER_OUTPUT * size
         for update in range(updates + 1):

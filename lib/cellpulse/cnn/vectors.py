@@ -6,7 +6,8 @@ vectors themselves. Numba's cache does not notice an edit here: touch kernels.py
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import extending, njit, types
@@ -16,10 +17,10 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 VECTOR_BYTES = 256  # four of the widest registers, over which the cost of looking up a term is spread
 
 # No kernel allocates, so none needs reference counts. One that only other kernels call needs no wrapper for Python.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-entry: Any = njit(cache=True, nogil=True, **_OPTIONS)
-inner: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True})
-inline: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": True})
+_jit: Any = partial(cast(Any, njit), error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+entry = _jit(cache=True, nogil=True)
+inner = _jit(no_cpython_wrapper=True)
+inline = _jit(no_cpython_wrapper=True, forceinline=True)
 intrinsic: Any = extending.intrinsic
 
 
