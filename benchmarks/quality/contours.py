@@ -16,12 +16,13 @@ from cellpulse import detect_edges, read_image, swarm
 from cellpulse.evaluation.boundaries import match_boundaries, pool, read_annotations
 from cellpulse.images import shapes
 from cellpulse.methods import tuned
-from cellpulse.methods._cues import CUES, SCALES, combine, normalise, perceive
+from cellpulse.methods._cues import CUES, SCALES, Points, cues, perceive
 from cellpulse.methods.contours import contours, odds, trace
 from cellpulse.threads import thread_map
 
 Case = tuple[np.ndarray, list[np.ndarray]]  # an image, and a boundary map per annotator
 
+PENALTY = 1e-4  # on the squared weights
 COMMENTS = {name: f"weights, finest scale first, of {meaning}" for name, meaning in CUES.items()} | {
     "bias": "added to the log odds",
     "grey_bias": "added too, for a picture without colour",
@@ -43,58 +44,62 @@ def grey(image: np.ndarray) -> np.ndarray:
 
 
 def scene(seed: int) -> Case:
-    """Plain shapes, grey or coloured. Photographs alone teach that a faint edge is never a boundary."""
+    """Plain shapes, some blurred, shaded or noisy. Photographs alone teach that a faint edge is never a boundary."""
     rng = np.random.default_rng([1, seed])
-    labels = shapes.random_labels((256, 256), rng)
-    colours = rng.permutation(np.linspace(0.05, 0.95, 10))[:, None] + seed % 2 * rng.normal(0, 0.1, (10, 3))
-    image = ndimage.gaussian_filter(colours[labels], rng.choice([0, 0, 1, 2, 4]), axes=(0, 1))
-    image += rng.choice([0, 0, 0.02, 0.08]) * rng.standard_normal((*labels.shape, 1))
-    return image.clip(0, 1), [shapes.boundaries(labels)]
+    side, tint = rng.choice([32, 64, 128, 256]), rng.choice([0, 0.1])
+    labels = shapes.random_labels((side, side), rng, shapes=side // 32)
+    colours = rng.permutation(np.linspace(0.05, 0.95, 10))[:, None] + rng.normal(0, tint, (10, 3))
+    image = ndimage.gaussian_filter(colours[labels], rng.choice([0, 1, 1, side / 64]), axes=(0, 1))
+    light = np.cos(np.tensordot(rng.normal(0, 3 / side, 2), np.indices(labels.shape), 1))
+    image += rng.choice([0, 0, 0.3]) * light[..., None] * rng.normal(1, 5 * tint, 3)
+    grain = ndimage.gaussian_filter(rng.normal(size=(side, side, 3 if tint else 1)), rng.choice([0, 1]), axes=(0, 1))
+    image += rng.choice([0, 0.01, 0.03, 0.06]) * grain / grain.std()
+    return image, [shapes.boundaries(labels)]
 
 
 def examples(case: Case, every: int, coupled: bool) -> np.ndarray:
     """A row for one crest pixel in `every`: its cues, greyness, 1, and the share of annotators who drew near it."""
     image, truths = case
-    picture = normalise(image)
-    crests, scales = perceive(picture, coupled=coupled)
-    pixels = tuple(axis[::every] for axis in np.nonzero(crests[: image.shape[0], : image.shape[1]]))
-    maps = list(scales)
-    columns = [
-        combine([cues[name] * (scale == chosen) for scale, cues in enumerate(maps)])[pixels]
-        for name in CUES
-        for chosen in range(SCALES)
-    ]
-    near = [cv2.distanceTransform(np.uint8(~truth), cv2.DIST_L2, 5)[pixels] < 2.5 for truth in truths]
-    ones = np.ones(len(pixels[0]))
-    return np.column_stack([*columns, picture.greyness * ones, ones, np.mean(near, axis=0)])
+    view = perceive(image, coupled=coupled)
+    drawn = np.mean([cv2.distanceTransform(np.uint8(~truth), cv2.DIST_L2, 3) < 2.5 for truth in truths], axis=0)
+    rows = [np.empty((0, len(CUES) * SCALES + 3))]
+    for batch in view.batches:
+        points = Points(*(part[::every].copy() for part in batch))
+        scales, ones = [cues(view, points, scale) for scale in range(SCALES)], np.ones(len(points.rows))
+        columns = [scale[name] for name in CUES for scale in scales]
+        rows.append(np.column_stack([*columns, view.greyness * ones, ones, drawn[points.rows, points.columns]]))
+    return np.concatenate(rows, dtype=np.float32)
 
 
 def fit_weights(cases: Sequence[Case], *, coupled: bool = True) -> dict[str, Any]:
     """Let the swarm minimise the logistic loss of the odds, which is smooth and far cheaper than F."""
-    jobs = [(case, 24) for case in cases]
-    jobs += [((grey(image), truths), 24) for image, truths in cases[::3]]
-    jobs += [(scene(seed), 8) for seed in range(len(cases) * 3 // 10)]
-    rows = np.concatenate(thread_map(lambda job: examples(*job, coupled), jobs))
-    cues, drawn = rows[:, :-1], rows[:, -1]
+    jobs = [(case, 20) for case in cases]
+    jobs += [((grey(image), truths), 20) for image, truths in cases[::3]]
+    jobs += [(scene(seed), 8) for seed in range(len(cases) // 2)]
+    sparser = 1 if coupled else 2  # without diffusion there are twice as many crests
+    rows = np.concatenate(thread_map(lambda job: examples(job[0], job[1] * sparser, coupled), jobs), dtype=float)
+    table, drawn = rows[:, :-1], rows[:, -1]
 
     # A swarm crawls along narrow valleys, so it searches in coordinates in which the cues are uncorrelated.
-    penalty = 1e-4
-    moments = np.einsum("ni,nj->ij", cues, cues) / len(cues) + 10 * penalty * np.eye(cues.shape[1])
+    means = np.append(table[:, :-1].mean(axis=0), 0)
+    table -= means
+    moments = np.einsum("ni,nj->ij", table, table) / len(table) + 10 * PENALTY * np.eye(len(means))
     basis = np.linalg.inv(np.linalg.cholesky(moments))
-    white = np.einsum("ni,ki->nk", cues, basis).astype(np.float32)
-    pull = np.einsum("n,nk->k", drawn, white) / len(cues)
-    parts = np.array_split(white, -(-len(white) // 4096))
+    white = np.einsum("ni,ki->nk", table, basis).astype(np.float32)
+    pull = np.einsum("n,nk->k", drawn, white) / len(table)
+    parts = np.array_split(white, -(-len(white) // 2048))
 
     def loss(points: np.ndarray) -> np.ndarray:
         trial = np.ascontiguousarray(points.T, np.float32)
-        total = sum(np.log(1 + np.exp(part @ trial)).sum(axis=0, dtype=np.float64) for part in parts)
-        return total / len(cues) - points @ pull + penalty / 2 * ((points @ basis) ** 2).sum(axis=1)
+        total = sum(np.log(1 + np.exp(part @ trial)).sum(axis=0).astype(float) for part in parts)
+        return total / len(table) - points @ pull + PENALTY / 2 * ((points @ basis) ** 2).sum(axis=1)
 
-    bounds = [(-5, 5)] * len(basis)
-    start = np.random.default_rng(0).normal(0, 0.3, (32, len(basis)))
-    best = swarm.minimize(loss, bounds, "pso", particles=32, maxiter=700, speed_limit=0.03, x0=start, rng=0)
-    *table, grey_bias, bias = (best.x @ basis).tolist()
-    return dict(zip(CUES, np.reshape(table, (-1, SCALES)).tolist(), strict=True), bias=bias, grey_bias=grey_bias)
+    bounds = [(-6, 6)] * len(basis)
+    start = np.random.default_rng(0).normal(0, 0.1, (32, len(basis)))
+    found = swarm.minimize(loss, bounds, "pso", particles=32, maxiter=1000, speed_limit=0.003, x0=start, rng=0)
+    best = found.x @ basis
+    weights = dict(zip(CUES, best[:-2].reshape(-1, SCALES).tolist(), strict=True))
+    return weights | {"bias": float(best[-1] - best @ means), "grey_bias": float(best[-2])}
 
 
 def score(detect: Callable[[np.ndarray], np.ndarray], cases: Sequence[Case]) -> np.ndarray:
@@ -115,7 +120,7 @@ def search(detect: Callable[..., np.ndarray], bounds: list[tuple[float, float]],
 def fit_linking(cases: Sequence[Case], weights: dict[str, Any], *, coupled: bool = True, most: float = 3) -> dict:
     """The threshold and a linking strength up to `most`, by F itself on every second image."""
     stimuli = thread_map(lambda case: (odds(case[0], weights, coupled=coupled), case[1]), cases[::2])
-    bounds = [(0.14, 0.34), (0, most)]  # the geometric mean of the odds needed with and without a firing neighbour
+    bounds = [(0.1, 0.3), (0, most)]  # the geometric mean of the odds needed with and without a firing neighbour
     middle, beta = search(lambda odds, middle, beta: trace(odds, middle * (1 + beta) ** 0.5, beta), bounds, stimuli)
     return {"threshold": middle * (1 + beta) ** 0.5, "beta": beta}
 

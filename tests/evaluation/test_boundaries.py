@@ -10,7 +10,6 @@ from scipy.spatial.distance import cdist
 from skimage import morphology
 
 from cellpulse.evaluation.boundaries import Counts, match_boundaries, pool, read_annotations
-from cellpulse.images.thinning import thin
 
 shapes = st.tuples(st.integers(1, 40), st.integers(1, 40))
 seeds = st.integers(0, 2**32 - 1)
@@ -27,18 +26,6 @@ def rows(*numbers):
     lines = np.zeros((300, 400), bool)  # the default tolerance is 3.75 pixels
     lines[list(numbers)] = True
     return lines
-
-
-@given(shapes, seeds, st.floats(0, 1))
-def test_thinning_agrees_with_scikit_image(shape, seed, density):
-    mask = np.random.default_rng(seed).random(shape) < density
-    np.testing.assert_array_equal(thin(mask), morphology.thin(mask))
-
-
-def test_thinning_agrees_with_scikit_image_on_thick_shapes():
-    seeds = np.random.default_rng(0).random((90, 120)) < 0.004
-    mask = morphology.dilation(seeds, morphology.disk(9))
-    np.testing.assert_array_equal(thin(mask), morphology.thin(mask))
 
 
 @pytest.mark.parametrize("tolerance", [0, 0.03, 0.0751, 0.3, 1])

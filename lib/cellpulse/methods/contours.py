@@ -8,15 +8,16 @@ import cv2
 import numpy as np
 
 from cellpulse import pcnn
-from cellpulse.cnn.template import number_or
 from cellpulse.images.thinning import thin
-from cellpulse.methods._cues import BLOCK, CUES, combine, normalise, perceive
-from cellpulse.methods._support import in_tiles, tuned
+from cellpulse.methods._cues import SCALES, Points, cues, perceive
+from cellpulse.methods._maps import check_sensitivity
+from cellpulse.methods._support import tuned
+from cellpulse.threads import thread_map
 
 GAP = 5
 
-_TILE = 1536
-_REACH = 8 * BLOCK  # no pixel further away than this changes a cell's odds
+_CLEAN = 7  # a step of this clarity has even odds at least, whatever surrounds it
+_EVIDENCE = 20  # thresholds' worth of odds that a whole line needs; no cell gives more than half
 _DIRECTIONS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, -1), (-1, 1)])
 
 
@@ -24,13 +25,15 @@ def contours(image: np.ndarray, *, sensitivity: float = 1.0, gap: int = GAP) -> 
     """Find the boundaries that a person would draw, and leave out texture.
 
     Cellular networks diffuse lightness and colour, and the crests of their joint gradient are the candidates. More
-    networks spread contrast, colour and texture over four scales; a weighted sum of nine cues from each gives every
-    candidate its odds, which a busy surround lowers. In a pulse-coupled network the likely candidates fire, and
-    capture the less likely ones along their lines.
+    networks spread contrast, colour and texture over five scales. Each candidate reads these across and along its own
+    line, and a weighted sum of 16 cues per scale gives its odds, which a busy surround lowers; a clean step between
+    two plain areas is likely wherever it stands. In a pulse-coupled network the likely candidates fire, and capture
+    the less likely ones along their lines.
 
     Its scales are fixed, and suit edges that are blurred over no more than a few pixels: reduce a large, soft
-    photograph first. A fine repeated pattern counts as texture, a thin line gets an outline on each side, corners are
-    rounded by a pixel or two, and in photographs outlines need not close.
+    photograph first. A pattern finer than about 8 pixels counts as texture, a thin line gets an outline on each side,
+    corners are rounded by a pixel or two, and in photographs outlines need not close. A step of under 2% of the
+    picture's range is never marked. Remove impulse noise first.
 
     Parameters
     ----------
@@ -53,8 +56,7 @@ def contours(image: np.ndarray, *, sensitivity: float = 1.0, gap: int = GAP) -> 
     >>> contours(step)[10].nonzero()[0]
     array([15])
     """
-    if not 0.1 <= number_or(sensitivity, "sensitivity") <= 10:
-        raise ValueError(f"sensitivity must be in [0.1, 10], not {sensitivity:g}")
+    check_sensitivity(sensitivity)
     if isinstance(gap, bool) or not isinstance(gap, Integral) or not 0 <= gap <= 20:
         raise ValueError(f"gap must be a whole number of pixels from 0 to 20, not {gap!r}")
     if min(image.shape[:2]) < 3:
@@ -68,21 +70,34 @@ def odds(image: np.ndarray, weights: Mapping[str, Any], *, coupled: bool = True)
 
     `weights` is laid out like ``tuned("contours")``. If not `coupled`, no cell passes its state to another.
     """
-    picture = normalise(image)
-    bias = weights["bias"] + weights["grey_bias"] * picture.greyness
+    view = perceive(image, coupled=coupled)
+    result = np.zeros(image.shape[:2], np.float32)
 
-    def weigh(tile: np.ndarray) -> np.ndarray:
-        crests, scales = perceive(picture._replace(levels=tile), coupled=coupled)
-        votes = [sum(weights[name][scale] * cues[name] for name in CUES) for scale, cues in enumerate(scales)]
-        return np.exp(combine(votes) + bias) * crests
+    def weigh(points: Points) -> None:
+        total = np.full(len(points.rows), weights["bias"] + weights["grey_bias"] * view.greyness, np.float32)
+        for scale in range(SCALES):
+            for name, cue in cues(view, points, scale).items():
+                total += weights[name][scale] * cue
+        result[points.rows, points.columns] = np.maximum(np.exp(total), np.square(points.clarity / _CLEAN))
 
-    return in_tiles(weigh, picture.levels, _REACH, side=_TILE, align=BLOCK)[: image.shape[0], : image.shape[1]]
+    thread_map(weigh, view.batches)
+    return result
 
 
 def trace(stimulus: np.ndarray, threshold: float, beta: float, gap: int = GAP) -> np.ndarray:
     """Fire the cells above `threshold`, let linking of strength `beta` follow their lines, and join loose ends."""
-    lines = thin(pcnn.grow(stimulus, threshold, beta=beta, unit_linking=True))
+    lines = pcnn.grow(stimulus, threshold, beta=beta, unit_linking=True)
+    _drop_scraps(lines, stimulus, threshold)
+    lines = thin(lines)
     return thin(_bridged(lines, gap)) if gap else lines
+
+
+def _drop_scraps(lines: np.ndarray, stimulus: np.ndarray, threshold: float) -> None:
+    """Erase the lines that are both short and doubtful, which texture leaves beside a strong edge."""
+    points = np.flatnonzero(lines)
+    pieces = cv2.connectedComponents(lines.view(np.uint8))[1].take(points).astype(np.intp)
+    evidence = np.bincount(pieces, np.minimum(stimulus.take(points) / threshold, _EVIDENCE / 2))
+    lines.put(points[evidence[pieces] <= _EVIDENCE], False)
 
 
 def _bridged(lines: np.ndarray, gap: int) -> np.ndarray:
