@@ -12,7 +12,7 @@ from benchmarks.quality._masks import Knob, Method, Pair, Values, fire, pairs, s
 from benchmarks.quality.common import bootstrap, print_table, write_tuned
 from cellpulse.evaluation.masks import dice
 from cellpulse.images.pages import discs
-from cellpulse.methods._relief import flatten
+from cellpulse.methods._relief import flatten, prepare
 from cellpulse.methods.adaptive import adaptive, cues, stimulus
 from cellpulse.pcnn.segmentation import pso_pcnn
 
@@ -100,7 +100,7 @@ def _tuned_rival(method: Callable[..., np.ndarray], knobs: Mapping[str, Knob], f
 
 def _scorer(image: np.ndarray, truth: np.ndarray, *, level: bool = False) -> Callable[[Values], float]:
     """F as a function of the values. With `level`, the threshold surface is flat."""
-    relief = flatten(image, "dark" if image[truth].mean() < image[~truth].mean() else "bright")
+    relief = flatten(*prepare(image), "dark" if image[truth].mean() < image[~truth].mean() else "bright")
     if relief is None:
         return lambda values: 0.0
     seen = cues(relief)._replace(surface=np.ones_like(relief.depth)) if level else cues(relief)

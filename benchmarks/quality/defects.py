@@ -1,7 +1,7 @@
 """Flaws in crops of AITEX. DATA_DIR holds images/ and truth/ (like names, flaws white), and clean/ for sound cloth."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from cellpulse.methods.defects import Evidence, defects, stimulus, weigh
 from cellpulse.pcnn.segmentation import pso_pcnn
 
 MOVES = 20
-ALLOWED = 0.002  # share of clean cloth that may be flagged in tuning; well under the 0.5% wanted on other crops
+PRICE = 20  # in tuning, flagging 0.1% of clean cloth costs 0.02 of Dice
 SLACK = 1.07  # in tuning, a seed needs this much more on a flaw and this much less on clean cloth
 KNOBS = {
     "seed_lines": Knob(0, 1, 0.8, "share of a seed's score that is taken along lines"),
@@ -29,14 +29,12 @@ KNOBS = {
     "peak_share": Knob(0.3, 0.7, 0.55, "the same, as a share of the highest score nearby"),
     "beta": Knob(0.1, 1, 0.3, "linking strength"),
 }
-_BAND_PASS = {"fine": Knob(1, 6, 2.5), "coarse": Knob(6, 40, 25), "limit": Knob(2.5, 7, 4)}
+_BAND_PASS = {"fine": Knob(1, 5, 2.5), "coarse": Knob(8, 40, 25), "limit": Knob(2.5, 7, 4)}
 
 
 def band_pass(cloth: np.ndarray, fine: float = 2.5, coarse: float = 25, limit: float = 4) -> np.ndarray:
     """A difference of two Gaussians, beyond `limit` robust standard deviations from its median."""
-    band = gaussian_filter(cloth, fine) - gaussian_filter(cloth, coarse)
-    departure = np.abs(band - np.median(band))
-    return departure > limit * 1.4826 * np.median(departure)
+    return _departure(gaussian_filter(cloth, fine) - gaussian_filter(cloth, coarse)) > limit
 
 
 def tune(folder: Path) -> None:
@@ -88,18 +86,30 @@ def _mask(evidence: Evidence, values: Values, slack: float = 1.0) -> np.ndarray:
 
 
 def _priced(found: ArrayLike, flagged: ArrayLike) -> float:
-    """Mean Dice, less a steep price for flagging more clean cloth than is allowed."""
-    return float(np.mean(found) - 100 * max(np.mean(flagged) - ALLOWED, 0))
+    return float(np.mean(found) - PRICE * np.mean(flagged))
+
+
+def _departure(band: np.ndarray) -> np.ndarray:
+    distance = np.abs(band - np.median(band))
+    return distance / (1.4826 * np.median(distance))
 
 
 def _tuned_band_pass(folder: Path) -> Method:
+    """The sigmas move in steps, so that the blurs can be reused."""
     flawed, clean = _crops(folder, held_out=False)
+    crops = [cloth.astype(np.float32) for cloth in (*(cloth for cloth, _ in flawed), *clean)]
+    blurs = cache(lambda sigma: [gaussian_filter(cloth, sigma) for cloth in crops])
+    bands = cache(lambda fine, coarse: [_departure(a - b) for a, b in zip(blurs(fine), blurs(coarse), strict=True)])
+
+    def sigmas(values: Values) -> tuple[float, float]:
+        return round(2 * values["fine"]) / 2, 5 * round(values["coarse"] / 5)
 
     def merit(values: Values) -> float:
-        method = partial(band_pass, **values)
-        return _priced(scores(method, flawed), [method(cloth).mean() for cloth in clean])
+        masks = [band > values["limit"] for band in bands(*sigmas(values))]
+        return _priced([dice(masks[i], truth) for i, (_, truth) in enumerate(flawed)], masks[len(flawed) :])
 
-    return partial(band_pass, **search(merit, _BAND_PASS, MOVES))
+    best = search(merit, _BAND_PASS, MOVES)
+    return lambda cloth: band_pass(cloth, *sigmas(best), best["limit"])
 
 
 def _merit(folder: Path) -> Callable[[Values], float]:

@@ -38,31 +38,25 @@ class Relief(NamedTuple):
         return min(round(self.width / 2), 32) or 1
 
 
-def flatten(image: np.ndarray, side: str, width: float = 0.0) -> Relief | None:
+def flatten(page: np.ndarray, quantum: float, side: str, width: float = 0.0) -> Relief | None:
     """Take away the ground behind the "dark" or the "bright" marks; None if none stands out from the noise."""
-    page = smoothed(image)
     if side == "bright":
-        np.subtract(1, page, out=page)
+        page = 1 - page
     width = width or _typical_width(page)
     if width > BROAD:
         page = maps.diffuse(page, min(math.sqrt((width / BROAD) ** 2 - _FINE**2), 2))
-    quantum = _quantum(image)
     if relief := _relief(page, _close(page, 2.5 * width + 12), width, quantum):
         return relief
     relief = _relief(page, np.ones_like(page), width, quantum)  # no marks, but a margin may be the object
     return relief if relief and relief.edge > _PLAIN * relief.grain else None
 
 
-def smoothed(image: np.ndarray) -> np.ndarray:
-    return maps.diffuse(maps.stretched_grey(image), _FINE)
-
-
-def _quantum(image: np.ndarray) -> float:
-    """The step between the image's levels as a share of their range, or less if the levels are far apart."""
+def prepare(image: np.ndarray) -> tuple[np.ndarray, float]:
+    """The smoothed grey page in [0, 1], and the step between its levels, or less if the levels are far apart."""
     low, high = float(image.min()), float(image.max())
     levels = np.unique(maps.sample(image)).astype(float)
     step = np.diff(levels).min(initial=max(abs(low), abs(high)) / 100)
-    return max(float(step) / (high - low or 1), 1e-3)
+    return maps.diffuse(maps.stretched_grey(image), _FINE), max(float(step) / (high - low or 1), 1e-3)
 
 
 def _typical_width(page: np.ndarray) -> float:

@@ -10,10 +10,12 @@ import numpy as np
 from cellpulse import pcnn
 from cellpulse.cnn.template import number_or
 from cellpulse.methods import _maps as maps
-from cellpulse.methods._relief import BROAD, DUST, SURE, Relief, flatten, smoothed
+from cellpulse.methods._relief import BROAD, DUST, SURE, Relief, flatten, prepare
 from cellpulse.methods._support import in_tiles, tuned
+from cellpulse.threads import thread_map
 
 _CLEAR_SKEW = 0.4  # below this, light or a margin may have swayed the vote on the smaller class
+_SMALL = 2**19  # pixels up to which the threads share the two sides, and not the tiles of one
 # Of the threshold surface:
 _REACH = 0.8  # blocks over which the level of an edge spreads
 _FAR_LEVEL = 1.1  # its level far from any edge
@@ -95,6 +97,8 @@ def stimulus(relief: Relief, seen: Cues, values: Mapping[str, float], sensitivit
 
 def _two_levels(image: np.ndarray) -> tuple[str, np.ndarray] | None:
     """The bright pixels of an image that is already binary."""
+    if len(np.unique(maps.sample(image))) > 6:  # more than two colours have
+        return None
     grey = maps.stretched_grey(image)
     bright, dark = grey == grey.max(), grey == grey.min()
     return ("bright", bright & ~dark) if (bright | dark).all() else None
@@ -104,24 +108,22 @@ def _two_classes(image: np.ndarray, foreground: str | None, sensitivity: float, 
     """Which side holds the marks, and their mask. Where the vote is close or opposes `foreground`, both are tried."""
     if min(image.shape[:2]) < 3:
         return "dark", np.zeros(image.shape[:2], bool)
-    skew = _skew(smoothed(image))
-    side, other = ("bright", "dark") if skew > 0 else ("dark", "bright")
-    found = _marks(image, side, sensitivity, width)
-    if foreground == other and found.mean() < DUST:
-        rival = _marks(image, other, sensitivity, width)
+    page, quantum = prepare(image)
+    skew, marks = _skew(page), partial(_marks, page, quantum, sensitivity, width)
+    sides = side, other = ("bright", "dark") if skew > 0 else ("dark", "bright")
+    if foreground == side or (foreground is None and abs(skew) >= _CLEAR_SKEW):
+        return side, marks(side)
+    found, rival = thread_map(marks, sides) if page.size <= _SMALL else map(marks, sides)
+    if foreground and found.mean() < DUST:
         return other, rival & (rival.mean() < 0.5)  # all but the dust is a blank page
-    if foreground == other or (foreground is None and abs(skew) < _CLEAR_SKEW):
-        rival, sharpness = _marks(image, other, sensitivity, width), np.sqrt(maps.slope(smoothed(image)))
-        handicap = 7 * abs(skew) + (0.2 if foreground else 1)
-        if _fit(rival, sharpness) > handicap * _fit(found, sharpness):
-            return other, rival
-    return side, found
+    sharpness, handicap = np.sqrt(maps.slope(page)), 7 * abs(skew) + (0.2 if foreground else 1)
+    return (other, rival) if _fit(rival, sharpness) > handicap * _fit(found, sharpness) else (side, found)
 
 
-def _marks(image: np.ndarray, side: str, sensitivity: float, width: float) -> np.ndarray:
-    relief, values = flatten(image, side, width), tuned("adaptive")
+def _marks(page: np.ndarray, quantum: float, sensitivity: float, width: float, side: str) -> np.ndarray:
+    relief, values = flatten(page, quantum, side, width), tuned("adaptive")
     if relief is None:
-        return np.zeros(image.shape[:2], bool)
+        return np.zeros(page.shape, bool)
 
     def feed(whole: Relief, depth: np.ndarray) -> np.ndarray:
         part = whole._replace(depth=depth)

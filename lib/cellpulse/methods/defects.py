@@ -226,16 +226,16 @@ def _inside_selvedges(tone: np.ndarray) -> np.ndarray:
     for levels, details, kept in ((tone, detail, cloth), (tone.T, detail.T, cloth.T)):
         rows = slice(None, None, math.ceil(len(levels) / 64))
         low, high = np.quantile(details[rows], [0.15, 0.85], axis=0)
-        strength = np.maximum(low, -high) / spread
-        stripes = strength > _STRIPE
+        stripes = np.maximum(low, -high) > _STRIPE * spread
         profile = np.pad(np.median(levels[rows], axis=0), 14, "edge")
         plateaus = np.median(sliding_window_view(profile, 25), axis=1)
         rises = plateaus[4:] - plateaus[:-4]
         steps = stripes & (np.abs(rises - np.median(rises)) > _STEP * spread)
+        strong = np.abs(profile[14:-14] - plateaus[2:-2]) > _STEP * spread
         for inward in (slice(None), slice(None, None, -1)):
             last = 0
             for position in np.flatnonzero(stripes[inward][: len(stripes) // 3]):
-                follows = position < last + _GAP and (last or strength[inward][position] > _STEP)
+                follows = position < last + _GAP and (last or strong[inward][position])
                 if steps[inward][position] or follows:
                     last = position + 4
             kept[:, inward][:, : min(last, len(stripes) // 3)] = False
