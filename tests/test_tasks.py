@@ -4,6 +4,9 @@ from functools import cache
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cellpulse import cnn, denoise, detect_edges, read_image, segment
@@ -109,12 +112,12 @@ def test_nothing_is_found_in_nothing(method):
 
 
 @every_method
-def test_tiny_images_run(method):
-    for shape in (2, 2), (2, 40), (40, 3), (5, 7):
-        image = picture(method)[30 : 30 + shape[0], 18 : 18 + shape[1]] / 255
-        found = run(method, image)
-        assert found.shape[:2] == shape
-        assert np.isfinite(found).all()
+@given(st.integers(2, 40), st.integers(2, 40), st.sampled_from([(), (3,)]), st.data())
+def test_any_small_picture_gives_one_result_in_8_and_16_bits(method, height, width, channels, data):
+    image = data.draw(arrays(np.uint8, (height, width, *channels), elements=st.sampled_from([0, 16, 90, 200, 255])))
+    found = run(method, image)
+    assert found.shape == (image.shape if TASK[method] == "denoise" else (height, width))
+    agree(run(method, image * np.uint16(257)), found, 257)
 
 
 @every_method

@@ -74,6 +74,12 @@ def test_what_is_no_picture_is_refused(image, cause):
         as_picture(image)
 
 
+def test_bands_leave_no_seam():
+    image = np.random.default_rng(0).random((301, 250, 4))
+    assert_allclose(to_grey(image[..., :3]), image[..., :3] @ [0.299, 0.587, 0.114])
+    assert_allclose(as_picture(image), 1 + (image[..., :3] - 1) * image[..., 3:])
+
+
 def test_grey_and_signed():
     assert_allclose(to_grey(np.eye(3)[None]), [[0.299, 0.587, 0.114]])
     assert_array_equal(to_grey(np.dstack([LEVELS / 255] * 3)), LEVELS / 255)

@@ -8,7 +8,7 @@ ValueRange = tuple[float, float]
 KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
 
 _ROUNDING = 1e-6  # share of the range by which resampling may overshoot it
-_BAND = 1 << 20  # pixels converted at a time, which keeps float temporaries small
+_BAND = 1 << 15  # pixels converted at a time, which keeps float temporaries in the cache
 
 
 def checked(image: ArrayLike) -> np.ndarray:
@@ -83,13 +83,17 @@ def over_white(image: np.ndarray, value_range: ValueRange | None = None, *, prem
     if alpha.min() == white:
         return colour
     result = np.empty(colour.shape, image.dtype)
-    rows = max(1, _BAND // image.shape[1])
-    for top in range(0, len(image), rows):
-        band = image[top : top + rows].astype(np.float64)
+    for rows in _bands(image):
+        band = image[rows].astype(np.float64)
         opacity = (band[..., -1:] - black) / (white - black)
         mixed = np.minimum(band[..., :-1] * (1 if premultiplied else opacity) + white * (1 - opacity), white)
-        result[top : top + rows] = mixed if image.dtype.kind == "f" else np.rint(mixed)
+        result[rows] = mixed if image.dtype.kind == "f" else np.rint(mixed)
     return result
+
+
+def _bands(image: np.ndarray) -> list[slice]:
+    rows = max(1, _BAND // image.shape[1])
+    return [slice(top, top + rows) for top in range(0, len(image), rows)]
 
 
 def as_picture(image: ArrayLike, value_range: ValueRange | None = None) -> np.ndarray:
@@ -160,8 +164,11 @@ def to_grey(unit: np.ndarray) -> np.ndarray:
     """The luma (ITU-R BT.601) of a float (H, W, 3) picture. Grey, also when stored as RGB, keeps its exact values."""
     if unit.ndim == 2:
         return unit
-    red, green, blue = np.moveaxis(unit, 2, 0)
-    return green + 0.299 * (red - green) + 0.114 * (blue - green)
+    grey = np.empty(unit.shape[:2], np.result_type(unit, 1.0))
+    for rows in _bands(unit):
+        red, green, blue = np.moveaxis(unit[rows], 2, 0)
+        grey[rows] = green + 0.299 * (red - green) + 0.114 * (blue - green)
+    return grey
 
 
 def to_signed(unit: np.ndarray) -> np.ndarray:
