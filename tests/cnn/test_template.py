@@ -29,6 +29,7 @@ FULL = Template(
 
 def test_a_piecewise_function_on_and_beside_its_points():
     x = [-3, -1, -0.5, 0, 0.5, 1, 3]
+    assert cnn.ABSOLUTE([-1e-30, 1e-30]).tolist() == [1e-30, 1e-30]
     assert cnn.SIGN(x).tolist() == np.sign(x).tolist()
     assert cnn.ABSOLUTE(x).tolist() == np.abs(x).tolist()
     assert cnn.SATURATION(x).tolist() == np.clip(x, -1, 1).tolist()

@@ -54,16 +54,22 @@ class Piecewise:
 
     @cached_property
     def pieces(self) -> NDArray[np.float64]:
-        """Rows of ``(x, value at x, value just beyond x, slope beyond x)``.
+        """Rows of ``(x, value at x, value just beyond x, slope beyond x)``, for each point at a bend or a jump.
 
-        The first row runs leftwards from the first point, and each later row rightwards from its own.
+        An extra first row runs leftwards from the first of them, and each later row rightwards from its own.
         """
         knots = [(x, [value for _, value in group]) for x, group in groupby(self.points, lambda point: point[0])]
         slopes = [(after[0] - before[-1]) / (x1 - x0) for (x0, before), (x1, after) in pairwise(knots)]
         first, last = (slopes[0], slopes[-1]) if self.extend else (0.0, 0.0)
-        rows = [(*self.points[0], self.points[0][1], first)]
-        for (x, values), slope in zip(knots, [*slopes, last], strict=True):
-            rows.append((x, values[1] if len(values) == 3 else sum(values) / len(values), values[-1], slope))
+        bends = [
+            (x, values, before, after)
+            for (x, values), (before, after) in zip(knots, pairwise([first, *slopes, last]), strict=True)
+            if before != after or len(set(values)) > 1
+        ] or [(*knots[0], first, last)]
+        x, values, before, _ = bends[0]
+        rows = [(x, values[0], values[0], before)]
+        for x, values, _, after in bends:
+            rows.append((x, values[1] if len(values) == 3 else sum(values) / len(values), values[-1], after))
         return np.array(rows)
 
     @cached_property
