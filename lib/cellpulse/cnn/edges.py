@@ -141,7 +141,7 @@ def _mark(grey: np.ndarray, template: Template) -> np.ndarray | None:
     return edges if all(valid) else None
 
 
-@njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+@njit(forceinline=True)
 def _mark_cell(
     b: tuple, up: np.ndarray, row: np.ndarray, down: np.ndarray, out: np.ndarray, left: Any, mid: Any, right: Any
 ) -> bool:
