@@ -50,7 +50,7 @@ def draws(shape, seed):
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("channels", [(), (3,)])
 def test_the_median_equals_scipys_at_every_width_around_a_vector(dtype, channels):
-    for width in range(1, 135):
+    for width in range(1, 262):
         image = random_image((1 + width % 11, width, *channels), dtype, width)
         result = filters.median(image)
         assert result.dtype == dtype and np.array_equal(result, scipy_median(image)), width
@@ -72,7 +72,7 @@ def test_the_median_takes_other_types_and_layouts(dtype):
     assert image.flags.writeable
 
 
-@given(st.integers(0, 19), st.integers(0, 49), st.sampled_from([5, 16, 50]), st.sampled_from([np.nan, np.inf]))
+@given(st.integers(0, 19), st.integers(0, 49), st.sampled_from([5, 32, 50]), st.sampled_from([np.nan, np.inf]))
 def test_the_median_refuses_one_bad_value_anywhere(row, column, width, bad):
     image = random_image((20, width), np.float32)
     image[row, column % width] = bad

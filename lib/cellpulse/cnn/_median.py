@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic, models, register_model
 
-VECTOR_BYTES = 64  # the compiler splits a vector that is wider than the processor's registers
+VECTOR_BYTES = 128  # two cache lines; the compiler splits a vector that is wider than the processor's registers
 _STRIP_ROWS = 8  # rows finished before moving right; more would evict each other from the first cache
 _CACHE_BYTES = 8 << 20  # larger images come from main memory, and are fetched a whole strip ahead
 
@@ -63,7 +63,9 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, arguments), ir.IntType(8).as_pointer())
         flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # for reading, into every level, as data
         kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
-        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *flags])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        for line in range(0, VECTOR_BYTES, 64):
+            builder.call(prefetch, [builder.gep(address, [ir.IntType(32)(line)]), *flags])
 
     return types.void(array, types.intp), emit
 
@@ -141,7 +143,7 @@ def _strip(image: Any, channels: int, out: Any, top: int, bottom: int, x: int, b
     """Walk down one vector's width of the image, so that each row's triples are sorted once."""
     height, width = image.shape
     first, last = border and x == 0, border and (width - x) * image.itemsize == VECTOR_BYTES
-    ahead = 4 * VECTOR_BYTES // image.itemsize if image.nbytes < _CACHE_BYTES else _STRIP_ROWS * width
+    ahead = 2 * VECTOR_BYTES // image.itemsize if image.nbytes < _CACHE_BYTES else _STRIP_ROWS * width
     at, end = top * width + x, (height - 1) * width + x
     above = _triple(image, channels, at - width if top else at, first, last)[0]
     level, finite = _triple(image, channels, at, first, last)

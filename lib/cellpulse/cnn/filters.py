@@ -127,8 +127,8 @@ def median(image: ArrayLike) -> np.ndarray:
     channels, lanes = 1 if picture.ndim == 2 else 3, VECTOR_BYTES // picture.itemsize
     if lanes != rows.shape[1] < lanes + 2 * channels:
         width = picture.shape[1]
-        columns = np.minimum(np.arange(lanes // channels + 3), width - 1)
-        return median(picture.take(columns, axis=1))[:, :width].copy()
+        widened = cv2.copyMakeBorder(picture, 0, 0, 0, lanes // channels + 3 - width, cv2.BORDER_REPLICATE)
+        return median(widened)[:, :width].copy()
     out = np.empty(picture.shape, picture.dtype)
     flat = out.reshape(rows.shape)
     if not all(
