@@ -1,6 +1,7 @@
 """Runs until settled: nothing slow is cut short, and nothing restless passes for a result."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -68,6 +69,39 @@ def test_the_default_step_settles_what_a_small_step_settles(A, real):
     template, u = Template(A, 0.1, boundary=0), NOISE[:2, :4].astype(real)
     exact = simulate(template, u.astype(float), dt=0.005, method="rk4").state
     np.testing.assert_allclose(simulate(template, u).state, exact, atol=1e-4)
+
+
+def test_a_race_between_cells_ends_as_it_does_in_continuous_time():
+    rng, misled = np.random.default_rng(0), 0
+    for _ in range(12):
+        A = rng.normal(0, 0.4, (3, 3))
+        A[1, 1] = 2
+        run = partial(simulate, Template(A, 0.3), rng.uniform(-1, 1, (8, 8)))
+        exact, default = run(dt=0.01, method="rk4"), run()
+        assert default.status == exact.status
+        if exact.converged:
+            np.testing.assert_allclose(default.output, exact.output, atol=1e-6)
+            misled += not np.allclose(run(method="euler").last_state, exact.state, atol=1e-3)
+    assert misled > 3
+
+
+@pytest.mark.parametrize(
+    "template, x0, method",
+    [
+        (Template(2, 1), NOISE, "euler"),
+        (HEAT, NOISE, "euler"),
+        (replace(cnn.library()["global-maximum"], name=""), NOISE, "euler"),
+        (Template([[1, 3, 1]], 4, -1), 1, "euler"),
+        (Template([[1, 2, 1]], z=2), NOISE > 0, "euler"),
+        (Template([[0.4, 2, 0.4]]), NOISE, "rk4"),
+        (cnn.library()["count-runs-in-rows"], NOISE > 0, "euler"),
+        (replace(cnn.library()["count-runs-in-rows"], z=0.1), NOISE > 0, "rk4"),
+    ],
+)
+def test_eulers_method_is_kept_where_its_error_cannot_matter(template, x0, method):
+    run = partial(simulate, template, NOISE, x0=x0)
+    assert run().method == method
+    np.testing.assert_allclose(run().output, run(dt=0.02, method="rk4").output, atol=1e-6)
 
 
 FAILURES = {

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from cellpulse.cnn.grid import Problem
-from cellpulse.cnn.storage import library, pick
+from cellpulse.cnn.storage import in_library, library, pick
 from cellpulse.cnn.template import BOUNDARIES, STARTS, Template, number_or
 from cellpulse.images.ranges import to_grey, to_signed, to_unit
 
@@ -114,7 +114,7 @@ def problem(
     if not isinstance(template, Template):
         raise ValueError(f"template must be a Template or a name from the library, not {template!r:.60}")
     u = _array(u, "u")
-    if u.dtype.kind == "u" and u.ndim == 3 and _reads_colour(template) and template not in library().values():
+    if u.dtype.kind == "u" and u.ndim == 3 and _reads_colour(template) and not in_library(template):
         raise ValueError(
             f"a {u.dtype} picture is read as grey, but this template can read colours: pass floats on the scale of its "
             "thresholds, such as images.to_unit(image)"

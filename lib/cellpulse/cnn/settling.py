@@ -57,12 +57,6 @@ def converged_share(grid: Grid) -> float:
         return float(np.mean(np.abs(output(grid.goals()) - output(grid.state)) <= grid.tolerance))
 
 
-def may_spiral(template: Template) -> bool:
-    """Whether the network may have lightly damped oscillations, which Euler's method turns into lasting ones."""
-    coupled = any(not term.constant for term in template.differences)
-    return not jump_height(template) and (coupled or not np.array_equal(template.A, template.A[::-1, ::-1]))
-
-
 class _Watch:
     """Follows the cell that is moving fastest. A passing wave turns it once or twice, and an oscillation for ever."""
 

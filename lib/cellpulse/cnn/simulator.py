@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellpulse.cnn import arguments, fronts, settling
+from cellpulse.cnn import arguments, fronts, races, settling
 from cellpulse.cnn.grid import Grid
 from cellpulse.cnn.run import Run
 from cellpulse.cnn.tables import safe_step
@@ -56,8 +56,8 @@ def simulate(
     steps : int, optional
         Take exactly this many steps. By default, run until the network settles or is seen not to.
     method : {"euler", "rk4"}, optional
-        By default Euler's. If `dt` and `steps` are left out too and Euler's method may itself be the cause of an
-        oscillation, the run is repeated with RK4.
+        By default Euler's. If `dt` and `steps` are left out too, RK4 is taken wherever Euler's error could change
+        the end state.
     tolerance : float, optional
         A cell is at rest when ``|dx/dt| <= tolerance * max(1, |x|)``. By default 1e-9, or 1e-5 in float32.
     max_time : float, optional
@@ -98,11 +98,10 @@ def simulate(
 
     if steps is None:
         limit = None if max_time is None else arguments.positive(max_time, "max_time")
+        if dt is None and method != "euler" and races.needs_accuracy(problem):
+            step, method = step / 2, "rk4"
         grid = Grid(problem, step, method or "euler", tolerance)
         status = settling.settle(grid, limit)
-        if status in ("oscillating", "diverged") and dt is None and method is None and settling.may_spiral(template):
-            grid = Grid(problem, step / 3, "rk4", tolerance)
-            status = settling.settle(grid, limit)
         # The length of the run is known only now, and watching it must not change where it stops.
         records = (
             _record(Grid(problem, grid.dt, grid.method, tolerance), grid.steps, frames, cells, rate)

@@ -129,3 +129,8 @@ def library() -> Mapping[str, Template]:
     -1.0
     """
     return MappingProxyType(_read(DATA / "templates.yaml"))
+
+
+def in_library(template: Template) -> bool:
+    """Whether `template` is one of the library's, unchanged."""
+    return bool(template.name) and library().get(template.name) == template
