@@ -11,9 +11,9 @@ from typing import Any, Literal
 class Method:
     """A function of the library, whose keyword-only parameters are the method's.
 
-    `takes` says what it is given: a picture at ``"any gain"``, a ``"unit"`` picture in [0, 1], ``"unit grey"``, or a
-    picture with its value ``"range"``. `manual` explains each ``name default`` for ``--help``, and a test holds it
-    against the function.
+    `takes` says what it is given: a picture at ``"any gain"``, a ``"unit"`` picture (uint8, or floats in [0, 1]),
+    ``"unit grey"`` floats, or a picture with its value ``"range"``. `manual` explains each ``name default`` for
+    ``--help``, and a test holds it against the function.
     """
 
     path: str

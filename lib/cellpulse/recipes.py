@@ -21,8 +21,8 @@ from cellpulse.images.ranges import (
     as_picture,
     checked,
     checked_range,
-    to_grey,
     to_unit,
+    unit_grey,
     without_false_colour,
 )
 
@@ -101,10 +101,11 @@ class Recipe:
         if takes == "range":
             return function(picture, self.value_range, **parameters)
         # In single precision a picture has the same levels, whether it came as uint8, uint16 or float.
-        unit = to_unit(picture, self.value_range, np.float32)
         if takes == "unit grey":
-            unit = to_grey(unit)
-        return function(unit, **parameters)
+            picture = unit_grey(picture, self.value_range)
+        elif picture.dtype != np.uint8 or self.value_range:
+            picture = to_unit(picture, self.value_range, np.float32)
+        return function(picture, **parameters)
 
     def _clean(self, image: np.ndarray) -> Result:
         """Filter the colour channels; opacity stays as it is."""

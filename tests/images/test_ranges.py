@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from cellpulse.images import as_picture, to_grey, to_signed, to_unit
+from cellpulse.images.ranges import unit_grey
 
 LEVELS = np.arange(256, dtype=np.uint8).reshape(16, 16)
 
@@ -77,6 +78,7 @@ def test_what_is_no_picture_is_refused(image, cause):
 def test_bands_leave_no_seam():
     image = np.random.default_rng(0).random((301, 250, 4))
     assert_allclose(to_grey(image[..., :3]), image[..., :3] @ [0.299, 0.587, 0.114])
+    assert_allclose(unit_grey(image[..., :3], (-1, 1)), (to_grey(image[..., :3]) + 1) / 2, atol=1e-6)
     assert_allclose(as_picture(image), 1 + (image[..., :3] - 1) * image[..., 3:])
 
 

@@ -150,7 +150,10 @@ def to_unit(image: ArrayLike, value_range: ValueRange | None = None, dtype: DTyp
     array([[0.  , 0.25, 1.  ]])
     """
     picture = as_picture(image, value_range)
-    black, white = levels(picture, value_range)
+    return _scaled(picture, *levels(picture, value_range), dtype)
+
+
+def _scaled(picture: np.ndarray, black: float, white: float, dtype: DTypeLike) -> np.ndarray:
     unit = np.empty(picture.shape, dtype)
     if black:
         np.subtract(picture, black, out=unit, dtype=np.float64)
@@ -168,6 +171,14 @@ def to_grey(unit: np.ndarray) -> np.ndarray:
     for rows in _bands(unit):
         red, green, blue = np.moveaxis(unit[rows], 2, 0)
         grey[rows] = green + 0.299 * (red - green) + 0.114 * (blue - green)
+    return grey
+
+
+def unit_grey(picture: np.ndarray, value_range: ValueRange | None = None) -> np.ndarray:
+    """`to_grey` of `to_unit` in float32, for a plain picture, with no float copy of all its channels."""
+    limits, grey = levels(picture, value_range), np.empty(picture.shape[:2], np.float32)
+    for rows in _bands(picture):
+        grey[rows] = to_grey(_scaled(picture[rows], *limits, np.float32))
     return grey
 
 
