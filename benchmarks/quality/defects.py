@@ -12,6 +12,7 @@ from skimage.filters import threshold_otsu
 from benchmarks.quality._masks import Knob, Method, Pair, Values, fire, pairs, part, read_grey, scores, search
 from benchmarks.quality.common import bootstrap, print_table, write_tuned
 from cellpulse.evaluation.masks import dice
+from cellpulse.images.fabric import fabric
 from cellpulse.methods.defects import Evidence, defects, stimulus, weigh
 from cellpulse.pcnn.segmentation import pso_pcnn
 
@@ -19,13 +20,13 @@ MOVES = 20
 PRICE = 20  # in tuning, flagging 0.1% of clean cloth costs 0.02 of Dice
 SLACK = 1.07  # in tuning, a seed needs this much more on a flaw and this much less on clean cloth
 KNOBS = {
-    "seed_lines": Knob(0, 1, 0.8, "share of a seed's score that is taken along lines"),
+    "seed_lines": Knob(0.5, 1, 0.8, "share of a seed's score that is taken along lines"),
     "tone_lines": Knob(0, 1, 0.4, "the same for an outline drawn by brightness"),
     "pattern_lines": Knob(0, 1, 0.7, "the same for an outline drawn by a broken pattern"),
     "pattern": Knob(0.5, 1.3, 1.0, "weight of a broken pattern against brightness"),
     "seed": Knob(3.5, 7, 5.5, "score, in standard deviations, that a seed needs"),
     "inhibition": Knob(0, 2, 1.0, "weight of a score over that of its surroundings, which narrows outlines"),
-    "floor": Knob(2, 6, 3.3, "lowest score that two firing neighbours capture"),
+    "floor": Knob(2, 4, 3.3, "lowest score that two firing neighbours capture"),
     "peak_share": Knob(0.3, 0.7, 0.55, "the same, as a share of the highest score nearby"),
     "beta": Knob(0.1, 1, 0.3, "linking strength"),
 }
@@ -39,7 +40,7 @@ def band_pass(cloth: np.ndarray, fine: float = 2.5, coarse: float = 25, limit: f
 
 def tune(folder: Path) -> None:
     values = search(_merit(folder), KNOBS, MOVES)
-    source = "two thirds of 26 flawed and 24 clean 256x256 crops of AITEX"
+    source = "two thirds of 26 flawed and 24 clean 256x256 crops of AITEX, and four generated flaws"
     write_tuned("defects", values, {name: knob.meaning for name, knob in KNOBS.items()}, source=source)
 
 
@@ -113,7 +114,9 @@ def _tuned_band_pass(folder: Path) -> Method:
 
 
 def _merit(folder: Path) -> Callable[[Values], float]:
+    """Four generated flaws join the crops, which hold few blobs, so that the values do not suit lines alone."""
     crops, sound = _crops(folder, held_out=False)
+    crops += [fabric((128, 128), kind, rng=rng) for rng, kind in enumerate(("spot", "stain", "hole", "spot"))]
     flawed, clean = [(weigh(cloth), truth) for cloth, truth in crops], [weigh(cloth) for cloth in sound]
     return lambda values: _priced(
         [dice(_mask(evidence, values, SLACK), truth) for evidence, truth in flawed],

@@ -48,7 +48,11 @@ def test_it_follows_a_faint_slanting_thread():
 
 def test_little_sound_cloth_is_flagged():
     assert np.mean([defects(fabric(defect=None, rng=rng)[0]).mean() for rng in range(10)]) < 0.005
-    assert defects(WEAVE * (0.3 + X / 256)).mean() < 0.005
+
+
+def test_a_steep_slope_of_the_light_is_no_flaw():
+    shaded = WEAVE * (0.3 + X / 256)
+    assert np.mean([defects(shaded[:side, :side]).mean() for side in (256, 250, 243, 229, 200)]) < 0.005
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,7 @@ def adaptive(
 
     It loses faint marks that stand apart from much stronger ones, and keeps show-through that is as sharp as the ink.
     A wide band along a side of the image counts as a margin, unless there is nothing else. Colour is read as grey.
+    An image of two levels comes back as it is. An ordinary photograph has no two classes, and gives only its details.
 
     Parameters
     ----------
@@ -142,7 +143,7 @@ def _marks(page: np.ndarray, quantum: float, sensitivity: float, width: float, s
 
 def _skew(page: np.ndarray) -> float:
     """The mean vote of all scales, from -1 if the smaller class is dark to 1 if it is bright. A step abstains."""
-    votes = []
+    votes: list[float] = []
     while not votes or min(page.shape) >= 12:
         half = maps.shrink(page, 2)
         detail = maps.sample(page - maps.enlarge(maps.diffuse(half, 1.4), 2, page.shape))
@@ -154,6 +155,6 @@ def _skew(page: np.ndarray) -> float:
 
 def _fit(mask: np.ndarray, sharpness: np.ndarray) -> float:
     """High if the outline of `mask` follows all of the image's edges and nothing else, and if `mask` is small."""
-    outline = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_GRADIENT, None).view(bool)
+    outline = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).view(bool)
     along = sharpness[outline] - np.median(maps.sample(sharpness))
     return float(along.sum(dtype=float) ** 3 / max(along.size, 1) ** 2 / (mask.mean() + 0.1))

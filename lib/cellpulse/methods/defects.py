@@ -32,6 +32,7 @@ _STRIPE, _STEP = 1.5, 5  # of a selvedge
 
 _DIRECTIONS = 8
 _LEAST_NOISE = 1e-3  # share of the image's range that counts as noise even in a drawing
+_LEAST_SPREAD = 0.02  # the same, as a share of what cancelling the weave leaves
 
 
 class Evidence(NamedTuple):
@@ -93,7 +94,7 @@ def weigh(image: np.ndarray) -> Evidence:
     tone, residue = _tone_and_residue(maps.stretched_grey(image))
     cloth = _inside_selvedges(tone)
     usual = _ground(residue)
-    trust = cloth / (usual + 0.3 * np.median(maps.sample(usual)) + _LEAST_NOISE)  # noise grows with the light
+    trust = cloth / (usual + 0.1 * np.median(maps.sample(usual)) + _LEAST_NOISE)  # noise grows with the light
     tone = tone - (_ground_under_stains(tone) if cloth.all() else _ground(tone))
     tone, residue = (_calm_borders(trust * field, cloth) for field in (tone, residue - usual))
     spot = _standard(tone, cloth)
@@ -166,7 +167,8 @@ def _ground_under_stains(tone: np.ndarray) -> np.ndarray:
     far = maps.enlarge(_ground(maps.shrink(near, 4)), 4, tone.shape)
     misfit, window = np.abs(tone - near), np.ones((4 * _GROUND + 1,) * 2, np.uint8)
     plain = _PLAIN * max(1.4826 * float(np.median(maps.sample(misfit))), _LEAST_NOISE)
-    sharp = cv2.dilate(misfit, window)
+    inner = slice(_GROUND // 2, -_GROUND // 2)  # further out, the blocks cannot follow a slope of the light
+    sharp = cv2.dilate(np.pad(misfit[inner, inner], _GROUND // 2), window)
     sunk = np.minimum(sharp, np.abs(near - far)) > np.maximum(plain, sharp / 3)
     return np.where(cv2.dilate(sunk.view(np.uint8), window), far, near)
 
@@ -186,7 +188,7 @@ def _calm_borders(field: np.ndarray, cloth: np.ndarray) -> np.ndarray:
 
 def _statistics(field: np.ndarray, cloth: np.ndarray) -> tuple[float, float]:
     centre, spread = maps.centre_and_spread(maps.sample(field)[maps.sample(cloth)])
-    return centre, max(spread, _LEAST_NOISE)
+    return centre, max(spread, _LEAST_SPREAD)
 
 
 def _standard(field: np.ndarray, cloth: np.ndarray, least: float = 0.0) -> np.ndarray:
@@ -237,6 +239,6 @@ def _inside_selvedges(tone: np.ndarray) -> np.ndarray:
             for position in np.flatnonzero(stripes[inward][: len(stripes) // 3]):
                 follows = position < last + _GAP and (last or strong[inward][position])
                 if steps[inward][position] or follows:
-                    last = position + 4
+                    last = int(position) + 4
             kept[:, inward][:, : min(last, len(stripes) // 3)] = False
     return cloth
