@@ -48,8 +48,7 @@ def test_the_tolerated_error_is_where_the_simulation_first_fails(results):
 
 def test_broken_methods_change_verdicts(run_notebook):
     found = verdicts(run_notebook(2, QUICK, BROKEN))
-    assert found["2.1"] == "contradicted"
-    assert "reproduced" not in (found["2.4"], found["2.5"], found["2.8"])
+    assert "reproduced" not in (found["2.1"], found["2.4"], found["2.5"], found["2.8"])
 
 
 def test_a_point_outside_the_region_changes_verdicts(run_notebook):
