@@ -1,7 +1,10 @@
 """The cellular simulator beside OpenCV and celnn."""
 
+import os
+import time
 from collections.abc import Iterator
 from functools import partial
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -63,14 +66,27 @@ def set_steps(u: np.ndarray, steps: int, peer: str, theirs: partial, target: flo
     return Row(work, u.shape, seconds, peer, peer_seconds, target, least_bytes=2 * u.nbytes, note=note)
 
 
+def both_cores(u: np.ndarray) -> Row:
+    def run(threads: int) -> np.ndarray:
+        os.environ["CELLPULSE_THREADS"] = str(threads)
+        return cnn.simulate(COUPLED, u, dt=DT, steps=STEPS).state
+
+    with mock.patch.dict(os.environ):
+        assert np.array_equal(run(2), run(1))
+        two, one = medians(partial(run, 2), partial(run, 1))
+    return Row("Coupled 3×3 network, two threads", u.shape, two, "one thread", one, 1.7)
+
+
 def hole_filling(shape: tuple[int, int]) -> Row:
     """celnn cannot tell when it has settled, so it is given our step and the number of steps that we took."""
     template, u = cnn.library()["fill-holes"], blobs(shape)
     run = cnn.simulate(template, u)
-    theirs = partial(celnn_steps, template, u, run.dt, run.steps)
-    assert np.array_equal(run.output, theirs().clip(-1, 1))
+    start = time.perf_counter()
+    theirs = celnn_steps(template, u, run.dt, run.steps)
+    peer_seconds = time.perf_counter() - start  # once, because it takes so long
+    assert np.array_equal(run.output, theirs.clip(-1, 1))
     assert np.array_equal(run.output > 0, ndimage.binary_fill_holes(u > 0)) and (run.output != u).any()
-    seconds, peer_seconds = medians(lambda: cnn.simulate(template, u).output, theirs)
+    (seconds,) = medians(lambda: cnn.simulate(template, u).output)
     note = f"{run.steps} steps of {run.dt:.2g}"
     return Row("Hole filling, float64", shape, seconds, "celnn", peer_seconds, 200, least_bytes=2 * u.nbytes, note=note)
 
@@ -82,5 +98,7 @@ def rows() -> Iterator[Row]:
     for shape in SHAPES[:-1]:  # on the largest, the peer alone takes a minute
         u = noise(shape, np.float64)
         yield set_steps(u, STEPS, "celnn", partial(celnn_steps, COUPLED, u, DT, STEPS), 25)
-    for shape in SHAPES[:3]:
+    for shape in SHAPES[2:]:
+        yield both_cores(noise(shape, np.float32))
+    for shape in [*SHAPES[:3], (801, 799)]:
         yield hole_filling(shape)

@@ -7,6 +7,7 @@ import pytest
 from celnn import CellularNetwork, SimulationConfig
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from scipy import ndimage
 
 from cellpulse import cnn
@@ -64,9 +65,20 @@ def test_any_network_follows_the_equation(seed, longest):
     np.testing.assert_allclose(single.state, expected, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("input_boundary", BOUNDARIES[:3])
+@pytest.mark.parametrize("boundary", BOUNDARIES[:3])
+@pytest.mark.parametrize("shape, steps", [((200, 170), 8), ((90, 600), 30)])
+def test_an_image_of_several_tiles_follows_the_equation(shape, steps, boundary, input_boundary):
+    rng = np.random.default_rng(0)
+    (A, B), u = rng.normal(0, 0.4, (2, 3, 3)), rng.normal(size=shape)
+    shared = {"u": u, "boundary": boundary, "input_boundary": input_boundary, "dt": 0.5, "steps": steps}
+    expected = reference.integrate(u, A=A, B=B, z=0, **shared)
+    np.testing.assert_allclose(simulate(Template(A, B), x0=u, **shared).state, expected, rtol=0, atol=1e-11)
+
+
 def small_tiles(monkeypatch):
     monkeypatch.setattr(grid, "TRAVEL", 3)
-    monkeypatch.setattr(grid, "_tile", lambda halo, itemsize: (2 * halo[0] + 4, 2 * halo[1] + 8))
+    monkeypatch.setattr(grid, "_tile", lambda halo: (2 * halo[0] + 4, 2 * halo[1] + 8))
     monkeypatch.setattr(grid, "THREAD_WORK", 1)
     monkeypatch.setenv("CELLPULSE_THREADS", "3")
 
@@ -237,6 +249,8 @@ HOLED = np.where(np.eye(4), np.nan, 0)
         ({"u": np.eye(4, dtype=np.uint8)}, "pass a mask as bool"),
         ({"u": np.eye(4, dtype=np.uint16) * 4000}, "12 bits.*to_signed"),
         ({"u": np.zeros((4, 4, 3), np.uint8), "template": COLOUR}, "can read colours"),
+        ({"u": Image.new("P", (4, 4))}, "neither grey nor RGB"),
+        ({"u": np.ma.masked_invalid(HOLED)}, "masked pixels"),
         ({"u": np.zeros((4, 4), complex)}, "real numbers"),
         ({"u": np.zeros((4, 4, 3))}, "3 channels"),
         ({"x0": np.zeros((4, 5))}, r"x0 has shape \(4, 5\), but the input has \(4, 4\)"),

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from cellpulse.cnn.grid import Problem
 from cellpulse.cnn.storage import in_library, library, pick
-from cellpulse.cnn.template import BOUNDARIES, STARTS, Template, number_or
-from cellpulse.images.ranges import to_grey, to_signed, to_unit
+from cellpulse.cnn.template import BOUNDARIES, STARTS, Template, as_array, number_or
+from cellpulse.images.ranges import checked, to_grey, to_signed, to_unit
 
 
 def positive(value: Any, name: str) -> float:
@@ -26,13 +26,6 @@ def count(value: Any, name: str, least: int = 0) -> int:
     if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number, {least} or more, not {value!r}")
     return int(value)
-
-
-def _array(value: ArrayLike, name: str) -> np.ndarray:
-    try:
-        return np.asarray(value)
-    except ValueError:
-        raise ValueError(f"{name} is ragged: its rows differ in length") from None
 
 
 def _picture(pixels: np.ndarray, name: str) -> np.ndarray:
@@ -51,7 +44,7 @@ def _picture(pixels: np.ndarray, name: str) -> np.ndarray:
 
 def _signal(value: ArrayLike, name: str, real: DTypeLike | None = None) -> np.ndarray:
     """An image as floats. The kernels find NaN as they read it, which spares a pass here."""
-    array = _array(value, name)
+    array = as_array(value, name)
     if array.dtype.kind == "u":
         array = _picture(array, name)
     if array.dtype.kind not in "bif":
@@ -113,7 +106,7 @@ def problem(
         template = pick(library(), template)
     if not isinstance(template, Template):
         raise ValueError(f"template must be a Template or a name from the library, not {template!r:.60}")
-    u = _array(u, "u")
+    u = checked(u) if hasattr(u, "mode") or hasattr(u, "mask") else as_array(u, "u")  # refuses palettes and gaps
     if u.dtype.kind == "u" and u.ndim == 3 and _reads_colour(template) and not in_library(template):
         raise ValueError(
             f"a {u.dtype} picture is read as grey, but this template can read colours: pass floats on the scale of its "
@@ -126,7 +119,7 @@ def problem(
     if bias is not None:
         bias = _matching(_signal(bias, "bias", planes.dtype), "bias", planes.shape[1:])
     if fixed is not None:
-        fixed = np.ascontiguousarray(_matching(_array(fixed, "fixed"), "fixed", planes.shape[1:]))
+        fixed = np.ascontiguousarray(_matching(as_array(fixed, "fixed"), "fixed", planes.shape[1:]))
         if fixed.dtype != bool:
             raise ValueError(f"fixed must be boolean, True where a cell keeps its state, not {fixed.dtype}")
     input_boundary = number_or(input_boundary, "input_boundary", BOUNDARIES)
@@ -147,7 +140,7 @@ def snapshots(wanted: int | Iterable[int] | None, steps: int | None) -> range | 
 
 def probes(positions: ArrayLike | None, shape: tuple[int, ...]) -> NDArray[np.intp]:
     """Rows of ``(row, column)``."""
-    if positions is None or not (cells := _array(positions, "probes")).size:
+    if positions is None or not (cells := as_array(positions, "probes")).size:
         return np.empty((0, 2), np.intp)
     if cells.ndim != 2 or cells.shape[1] != 2 or cells.dtype.kind not in "iu":
         raise ValueError("probes must be a list of (row, column) pairs of whole numbers")

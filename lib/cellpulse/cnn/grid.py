@@ -43,21 +43,23 @@ def _readable(array: np.ndarray | float | None, real: np.dtype) -> np.ndarray:
     return view
 
 
-def _tile(halo: tuple[int, int], itemsize: int) -> tuple[int, int]:
+def _tile(halo: tuple[int, int]) -> tuple[int, int]:
     """The largest tile: small enough for the second-level cache, unless most of the work would then be in its halo."""
-    return 32 + 9 * halo[0], max(3 * halo[1], (1100 if halo[1] > 8 else 2200) // itemsize)
+    return 32 + 9 * halo[0], max(3 * halo[1], 280 if halo[1] > 8 else 560)
 
 
 @lru_cache(maxsize=32)
-def _cut(shape: tuple[int, int], size: tuple[int, int], halo: tuple[int, int]) -> tuple[np.ndarray, int]:
-    """Jobs of shape (rows, columns, 5) for like tiles of at most `size`, and a plane's cells."""
+def _cut(shape: tuple[int, int], size: tuple[int, int] | None, halo: tuple[int, int]) -> tuple[np.ndarray, int]:
+    """Jobs of shape (rows, columns, 5) for like tiles of at most `size`, or for just one; and a plane's cells."""
+    halving = size and shape[0] > 6 * halo[0] and shape[0] * shape[1] > 1 << 15
+    size = size or shape
     down, across = (-(-length // side) for length, side in zip(shape, size, strict=True))
-    if down * across % 2 and shape[0] > 6 * halo[0] and shape[0] * shape[1] > 1 << 15:  # an equal share for two threads
+    if halving and down * across % 2:  # an equal share for two threads
         down += 1
     rows, columns = np.arange(down + 1)[:, None] * shape[0] // down, np.arange(across + 1) * shape[1] // across
     jobs = np.stack(np.broadcast_arrays(rows[:-1], rows[1:], columns[:-1], columns[1:], 0), axis=-1)
     height, width = (min(length, side) + 2 * extra for length, side, extra in zip(shape, size, halo, strict=True))
-    return np.ascontiguousarray(jobs), (height + 2) * (width + kernels.ALIGN) + VECTOR_BYTES
+    return np.ascontiguousarray(jobs), (height + 2) * (width + kernels.LINE // 4) + VECTOR_BYTES
 
 
 def _workspace(planes: int, cells: int, dtype: np.dtype) -> np.ndarray:
@@ -65,9 +67,9 @@ def _workspace(planes: int, cells: int, dtype: np.dtype) -> np.ndarray:
     key = dtype.char
     work = _scratch.__dict__.get(key)
     if work is None or len(work) != planes or work.shape[1] < cells:
-        cells += -cells % 1024 + 5 * kernels.ALIGN
-        flat = np.zeros(planes * cells + kernels.ALIGN, dtype)
-        work = flat[-flat.ctypes.data % 64 // dtype.itemsize :][: planes * cells].reshape(planes, cells)
+        cells += -cells % 1024 + 80
+        flat = np.zeros(planes * cells + kernels.LINE, dtype)
+        work = flat[-flat.ctypes.data % kernels.LINE // dtype.itemsize :][: planes * cells].reshape(planes, cells)
         if cells < 1 << 20:
             _scratch.__dict__[key] = work
     return work
@@ -110,7 +112,7 @@ class Grid:
         # A halo that wraps round would see the input continue across the seam, unless that is periodic too.
         seam = problem.boundary == "periodic" != problem.input_boundary
         halo = updates * net.reach[0] + net.margin[0], updates * net.reach[1] + net.margin[1]
-        tiles, cells = _cut(problem.shape, problem.shape if seam else _tile(halo, problem.u.itemsize), halo)
+        tiles, cells = _cut(problem.shape, None if seam else _tile(halo), halo)
         return tiles.copy(), cells
 
     def _run(self, target: np.ndarray, jobs: np.ndarray, cells: int, steps: int, goals: bool = False) -> int:

@@ -24,7 +24,7 @@ Vector = Any  # neighbouring cells, in registers
 STATE, OUTPUT, OTHER_OUTPUT, DRIVE, SUM, HELD, START, SLOPES, INPUT = range(9)
 FIXED, ZERO_FLUX, PERIODIC = range(3)
 CHANGING, RESTLESS, CREEPING, BROKEN = 1, 2, 4, 8  # what `advance` has seen; `_judge` defines them
-ALIGN = 16  # cells to which the length of a row is rounded up
+LINE = 64  # bytes in a cache line, to which the length of a row is rounded up
 
 
 class Window(NamedTuple):
@@ -132,7 +132,7 @@ def _add_taps(total: Vector, work: Cells, at: int, stride: int, lanes: int, taps
     for tap in taps:
         there = at + tap.down * stride + tap.right
         middle = load(work, there)
-        if tap.triple:  # shifting a vector is twice as quick as loading one that straddles cache lines
+        if tap.triple:  # shifting a vector is quicker than loading one that straddles cache lines
             left, right = beside(middle, work[there - 1], work[there + lanes])
             total = total + tap.before * left + tap.weight * middle + tap.after * right
         else:
@@ -191,7 +191,7 @@ def advance(
         columns = _extent(job.left, job.right, updates * net.reach[1], net.margin[1], width, run.boundary)
         window = Window(rows[0], rows[1], columns[0], columns[1])
         field = Window(rows[2], rows[3], columns[2], columns[3])
-        stride = (window.right - window.left + ALIGN - 1) // ALIGN * ALIGN
+        stride = window.right - window.left + (window.left - window.right) % (LINE // planes.itemsize)
         origin = (1 - window.top) * stride - window.left  # where cell (0, 0) would be, in a plane with one spare row
         start, stop, flags = stride, (1 + window.bottom - window.top) * stride, 0
 
@@ -233,10 +233,8 @@ def advance(
                 base = sums
 
             for i in range(start, stop, lanes):
-                x, goal = (
-                    load(work, state + i),
-                    _add_taps(load(work, base + i), work, output + i, stride, lanes, feedback),
-                )
+                x = load(work, state + i)
+                goal = _add_taps(load(work, base + i), work, output + i, stride, lanes, feedback)
                 if holds:
                     goal = where(load(work, HELD * size + i) > 0, x, goal)
                 if update == updates:

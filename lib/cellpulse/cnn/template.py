@@ -30,11 +30,16 @@ def number_or(value: Any, name: str, words: tuple[str, ...] = ()) -> Any:
     raise ValueError(f"{name} must be {' or '.join(['a finite number', *map(repr, words)])}, not {shown}")
 
 
-def _matrix(value: ArrayLike, name: str) -> NDArray[np.float64]:
+def as_array(value: ArrayLike, name: str) -> np.ndarray:
+    """`value` as an array, or an error that names it."""
     try:
-        given = np.asarray(value)
+        return np.asarray(value)
     except ValueError:
         raise ValueError(f"{name} is ragged: its rows differ in length") from None
+
+
+def _matrix(value: ArrayLike, name: str) -> NDArray[np.float64]:
+    given = as_array(value, name)
     if given.dtype.kind not in "biuf":
         raise ValueError(f"{name} must be a number or rows of numbers, not {value!r:.60}")
     matrix = np.array([[0, 0, 0], [0, given, 0], [0, 0, 0]] if given.ndim == 0 else given, dtype=float, order="C")
