@@ -22,6 +22,8 @@ def test_copies_are_made_and_edits_are_kept(tmp_path):
 def test_jupyterlab_opens_in_the_folder(tmp_path, monkeypatch):
     opened = []
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(sys.modules, "jupyterlab.labapp", SimpleNamespace(main=lambda _: opened.append(Path.cwd())))
+    jupyterlab = SimpleNamespace(main=lambda options: opened.append((Path.cwd(), options[1:])))
+    monkeypatch.setitem(sys.modules, "jupyterlab.labapp", jupyterlab)
     command("lab mine")
-    assert opened == [tmp_path / "mine"]
+    command("lab --no-browser --port 8123 --allow-root")
+    assert opened == [(tmp_path / "mine", []), (tmp_path / "mine", ["--no-browser", "--port=8123", "--allow-root"])]

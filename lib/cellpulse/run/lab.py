@@ -14,6 +14,9 @@ from cellpulse.paths import BUNDLE
 def lab(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where your copies live.")] = Path(),
     launch: Annotated[bool, typer.Option(help="Open JupyterLab once the copies are there.")] = True,
+    browser: Annotated[bool, typer.Option(help="Open it in a browser, or only print its address.")] = True,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help="JupyterLab's port.")] = None,
+    allow_root: Annotated[bool, typer.Option("--allow-root", help="Let JupyterLab run as root.")] = False,
 ) -> None:
     """Put editable copies of the notebooks and parameters in DIR, and open JupyterLab.
 
@@ -35,4 +38,5 @@ def lab(
         from jupyterlab.labapp import main
 
         os.chdir(folder)
-        sys.exit(main(["--LabApp.default_url=/lab/tree/notebooks"]))
+        asked = {"--no-browser": not browser, f"--port={port}": port is not None, "--allow-root": allow_root}
+        sys.exit(main(["--LabApp.default_url=/lab/tree/notebooks", *(option for option in asked if asked[option])]))

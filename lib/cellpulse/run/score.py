@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cellpulse.run.image_commands import ValueRange
+from cellpulse.run.image_commands import ValueRange, loading
 
 
 class Task(StrEnum):
@@ -40,7 +40,10 @@ def score(
     if task is not Task.denoise and value_range:
         raise ValueError("--value-range is for denoise")
 
-    from cellpulse.run.scoring import Measure, run_score
+    with loading():
+        from cellpulse.run.scoring import Measure, run_score
 
-    if run_score(Measure(task.value, truth_foreground is Ink.black, value_range), results, truth, csv):
+        measure = Measure(task.value, truth_foreground is Ink.black, value_range)
+        measure.rehearse()
+    if run_score(measure, results, truth, csv):
         raise typer.Exit(1)

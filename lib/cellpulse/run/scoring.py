@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from cellpulse.evaluation import masks
 from cellpulse.images import read_image, to_unit
 from cellpulse.images.io import SUFFIXES
 from cellpulse.images.ranges import ValueRange, without_false_colour
@@ -48,34 +49,38 @@ class Measure:
                 raise ValueError("no truth has this name")
             if len(truths) > 1:
                 raise ValueError(f"its truth could be {' or '.join(path.name for path in truths)}")
-            return (self._fidelity if self.task == "denoise" else self._agreement)(result, truths[0])
+            found, drawn = self._read(result, black=False)[0], self._read(truths[0], black=self.black_truth)
+            if found.shape[:2] != drawn[0].shape[:2]:
+                sizes = *found.shape[1::-1], *drawn[0].shape[1::-1]
+                raise ValueError("it is {}x{} pixels, and its truth {}x{}".format(*sizes))
+            return self._compare(result.name, found, drawn)
         except (ValueError, OSError) as error:
             return Score(result.name, error=cause_of(error).removeprefix(f"{result}: "))
 
-    def _fidelity(self, result: Path, truth: Path) -> Score:
-        from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+    def rehearse(self) -> None:
+        """Load the libraries and kernels that the task needs."""
+        picture = np.eye(8, dtype=float if self.task == "denoise" else bool)
+        self._compare("", picture, [picture])
 
-        images = [without_false_colour(to_unit(read_image(path), self.value_range)) for path in (truth, result)]
-        _require_same_size(images[1], images[0])
-        clean, found = np.broadcast_arrays(*map(np.atleast_3d, images))
-        if min(clean.shape[:2]) < 7:
-            raise ValueError("SSIM needs at least 7x7 pixels")
-        with np.errstate(divide="ignore"):
-            psnr = peak_signal_noise_ratio(clean, found, data_range=1)
-        ssim = structural_similarity(clean, found, data_range=1, channel_axis=2)
-        return Score(result.name, {"psnr": float(psnr), "ssim": float(ssim)})
+    def _read(self, path: Path, *, black: bool) -> list[np.ndarray]:
+        """A picture in [0, 1], a mask, or a mask per annotator."""
+        if self.task == "denoise":
+            return [without_false_colour(to_unit(read_image(path), self.value_range))]
+        if self.task == "edges" and path.suffix.lower() == ".mat":
+            from cellpulse.evaluation.boundaries import read_annotations
 
-    def _agreement(self, result: Path, truth: Path) -> Score:
-        from cellpulse.evaluation import boundaries, edges, masks
+            return read_annotations(path)
+        return [_mask(path, black=black)]
 
-        found = _mask(result, black=False)
-        drawn = truth.suffix.lower() == ".mat"
-        truths = boundaries.read_annotations(truth) if drawn else [_mask(truth, black=self.black_truth)]
-        _require_same_size(found, truths[0])
-        score = Score(result.name, inverted=bool(truths[0].mean() > 0.5 > found.mean()))
+    def _compare(self, name: str, found: np.ndarray, truths: list[np.ndarray]) -> Score:
+        if self.task == "denoise":
+            return Score(name, _fidelity(found, truths[0]))
+        score = Score(name, inverted=bool(truths[0].mean() > 0.5 > found.mean()))
         if self.task == "segment":
             score.values = {"dice": masks.dice(found, truths[0]), "iou": masks.iou(found, truths[0])}
         else:
+            from cellpulse.evaluation import boundaries, edges
+
             score.counts = boundaries.match_boundaries(found, truths)
             score.values = _ratios([score]) | {"pratt": fmean(edges.pratt(found, each) for each in truths)}
         return score
@@ -161,6 +166,12 @@ def _ratios(scores: list[Score]) -> dict[str, float]:
     return {"precision": counts.precision, "recall": counts.recall, "f": counts.f}
 
 
-def _require_same_size(result: np.ndarray, truth: np.ndarray) -> None:
-    if result.shape[:2] != truth.shape[:2]:
-        raise ValueError("it is {1}x{0} pixels, and its truth {3}x{2}".format(*result.shape[:2], *truth.shape[:2]))
+def _fidelity(found: np.ndarray, clean: np.ndarray) -> dict[str, float]:
+    from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+    clean, found = np.broadcast_arrays(np.atleast_3d(clean), np.atleast_3d(found))
+    if min(clean.shape[:2]) < 7:
+        raise ValueError("SSIM needs at least 7x7 pixels")
+    with np.errstate(divide="ignore"):
+        psnr = peak_signal_noise_ratio(clean, found, data_range=1)
+    return {"psnr": float(psnr), "ssim": float(structural_similarity(clean, found, data_range=1, channel_axis=2))}
