@@ -5,8 +5,8 @@ neighbours the drive is ``w = z - 8 + (1 + c) p``, and the cell, which obeys ``d
 ends on the side of w.
 """
 
-from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
@@ -18,7 +18,9 @@ from cellpulse.images.ranges import as_picture, to_unit
 from cellpulse.threads import in_bands
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]])
-_inner: Callable[[Any], Any] = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+# The kernels allocate nothing, and inner ones need no entry from Python: both shorten their compilation.
+_jit: Any = partial(cast(Any, njit), error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+_inner = _jit(no_cpython_wrapper=True, forceinline=True)
 
 
 def color_template(
@@ -158,7 +160,7 @@ def _unlike(rows: np.ndarray, a: int, i: int, b: int, j: int, limit: float) -> b
     return red * red + green * green + blue * blue > limit
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@_jit(cache=True, nogil=True)
 def _count_rows(
     lines: np.ndarray, white: float, limit: float, periodic: bool, rows: np.ndarray, links: np.ndarray,
     counts: np.ndarray, start: int, stop: int,

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
@@ -22,7 +22,9 @@ _STRIP = 128  # windows at a time
 _SUM_STEPS = 2.0**30  # sums of distances are compared on this grid, so that rounding cannot break a tie
 _SQUARE_STEPS = 16 * 65535.0**2  # likewise squared distances, which for 8- and 16-bit colours lie on the grid
 
-_inner: Callable[[Any], Any] = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+# The kernels allocate nothing, and inner ones need no entry from Python: both shorten their compilation.
+_jit: Any = partial(cast(Any, njit), error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+_inner = _jit(no_cpython_wrapper=True, forceinline=True)
 
 
 def vector_dispersion(image: ArrayLike, *, k: int = 7, central: int = 10, size: int = 5) -> np.ndarray:
@@ -133,7 +135,7 @@ def _squared(planes: np.ndarray, first: int, second: int) -> float:
     return red * red + green * green + blue * blue
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@_jit(cache=True, nogil=True)
 def _dispersion(
     k: int, central: int, planes: np.ndarray, places: np.ndarray, work: np.ndarray, squares: np.ndarray,
     start: int, stop: int,
@@ -175,7 +177,7 @@ def _dispersion(
                 squares[strip, j] = square if a == 0 or square < squares[strip, j] else squares[strip, j]
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@_jit(cache=True, nogil=True)
 def _gradient(
     s: int, planes: np.ndarray, places: np.ndarray, work: np.ndarray, squares: np.ndarray, start: int, stop: int
 ) -> None:

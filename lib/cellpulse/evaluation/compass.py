@@ -1,9 +1,8 @@
 """The compass operator (Ruzon and Tomasi, 2001), paper 2's third rival, with an exact earth mover's distance."""
 
 import math
-from collections.abc import Callable
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
@@ -13,12 +12,14 @@ from cellpulse.cnn.template import number_or
 from cellpulse.evaluation.color_windows import unit_rgb, whole_number
 from cellpulse.threads import thread_map
 
+_ZERO: Any = np.int64(0)  # a literal 0 would make numba compile each callee twice
 _DIAMETERS = 12  # 15 degrees apart
 _SATURATION = 14.0  # the Lab distance at which the ground cost reaches 1 - 1/e
 _RAYS = 512  # per wedge, to integrate the pixels' areas to about 1e-6
 _ROWS = 8  # per job: busy rows cost far more than flat ones, so equal bands would not balance
-# Private loops need no Python wrapper and allocate nothing, which shortens their compilation.
-_inner: Callable[[Any], Any] = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# The kernels allocate nothing, and inner ones need no entry from Python: both shorten their compilation.
+_jit: Any = partial(cast(Any, njit), error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+_inner = _jit(no_cpython_wrapper=True)
 
 
 def compass(image: ArrayLike, *, sigma: float = 0.94, clusters: int = 10, least_scatter: float = 100.0) -> np.ndarray:
@@ -139,11 +140,11 @@ def _split(colours: np.ndarray, least: float, spans: np.ndarray, record: np.ndar
     The `colours` are reordered, so that each cluster is one of the `spans`.
     """
     spans[0, 0], spans[0, 1] = 0, len(colours)
-    widest = count = np.int64(0)
+    widest = count = _ZERO
     while True:
         for label in range(widest, count + 1, count - widest if count else 1):  # the two parts of the last cut
             _describe(colours, spans[label, 0], spans[label, 1], least, record, label)
-        count, widest = count + 1, np.int64(0)
+        count, widest = count + 1, _ZERO
         for label in range(count):
             widest = label if record[label, 6] > record[widest, 6] else widest
         if count == len(record) or record[widest, 6] <= least:
@@ -251,7 +252,7 @@ def _peak(
     """
     bounds, distances, largest = ring[0], ring[1], 0.0
     while True:
-        best = np.int64(0)
+        best = _ZERO
         for i in range(_DIAMETERS):
             best = i if bounds[i] > bounds[best] else best
         if bounds[best] < largest - 2e-9:
@@ -272,7 +273,7 @@ def _peak(
     return min(peak, 1.0)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@_jit(cache=True, nogil=True)
 def _compass_rows(
     lab: np.ndarray, pitch: int, places: np.ndarray, halves: np.ndarray, least: float, scratch: tuple,
     strength: np.ndarray,

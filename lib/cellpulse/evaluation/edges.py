@@ -44,7 +44,7 @@ def pratt(found: ArrayLike, truth: ArrayLike, alpha: float | ArrayLike = 1 / 9) 
         raise ValueError("alpha must be positive and finite")
     if weights.shape not in ((), found.shape):
         raise ValueError(f"alpha must be a number or a map of shape {found.shape}, not {weights.shape}")
-    return _merit(found, _nearest(truth), np.count_nonzero(truth), weights[found] if weights.ndim else weights)
+    return _merit(found, _nearest(truth), int(truth.sum()), weights[found] if weights.ndim else weights)
 
 
 def two_valued_alpha(found: ArrayLike, *, shortest: int = 10) -> np.ndarray:
@@ -118,7 +118,7 @@ def best_threshold(strengths: Sequence[ArrayLike], truths: Sequence[ArrayLike], 
     largest = max(float(each.max()) for each in maps)
     if largest <= 0:
         return 0.0
-    targets = [(_nearest(ideal), np.count_nonzero(ideal)) for ideal in ideals]
+    targets = [(_nearest(ideal), int(ideal.sum())) for ideal in ideals]
     scores: dict[float, float] = {}
 
     def best_after(thresholds: np.ndarray) -> float:
