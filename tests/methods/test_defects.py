@@ -31,6 +31,11 @@ def test_a_wide_stain_is_not_hollowed():
     assert dice(defects(WEAVE * (1 - 0.5 * stain)), stain) > 0.95
 
 
+def test_a_wide_band_across_the_cloth_is_not_hollowed():
+    band = np.abs(Y - 120) < 32
+    assert dice(defects(WEAVE - 0.06 * band), band) > 0.9
+
+
 def test_it_finds_a_broken_pattern_that_brightness_does_not_show():
     shifted = 0.5 + 0.1 * np.sin(1.3 * X + np.pi * (Y >= 100)) * np.sin(1.1 * Y) + 0.02 * NOISE
     found = defects(shifted)
@@ -48,6 +53,10 @@ def test_it_follows_a_faint_slanting_thread():
 
 def test_little_sound_cloth_is_flagged():
     assert np.mean([defects(fabric(defect=None, rng=rng)[0]).mean() for rng in range(10)]) < 0.005
+
+
+def test_a_vignette_is_no_flaw():
+    assert defects(WEAVE * (1 - ((X - 128) ** 2 + (Y - 128) ** 2) / 1e5)).mean() < 0.005
 
 
 def test_a_steep_slope_of_the_light_is_no_flaw():

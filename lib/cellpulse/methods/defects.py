@@ -28,7 +28,7 @@ _GAP = 8  # between the stripes of one selvedge
 # In standard deviations:
 _PLAIN = 10  # a change of brightness that needs no second opinion
 _OVERSHADOWED = 1.5  # the most by which a stronger flaw elsewhere raises the score that a seed needs
-_STRIPE, _STEP = 1.5, 5  # of a selvedge
+_STRIPE, _STEP = 1.5, 5  # of a selvedge, and the step also of a wide flaw
 
 _DIRECTIONS = 8
 _LEAST_NOISE = 1e-3  # share of the image's range that counts as noise even in a drawing
@@ -158,7 +158,9 @@ def _canceller(grey: np.ndarray) -> cnn.Template:
 
 def _ground(field: np.ndarray) -> np.ndarray:
     """What `field` would be without its flaws: the median of wide blocks, which follows any slope of the light."""
-    return maps.enlarge(cv2.medianBlur(maps.shrink(field, _GROUND), 5), _GROUND, field.shape)
+    blocks = np.pad(maps.shrink(field, _GROUND), 3, "reflect", reflect_type="odd")  # slopes run on past the border
+    rim = 3 * _GROUND
+    return maps.enlarge(cv2.medianBlur(blocks, 5), _GROUND, tuple(side + rim for side in field.shape))[rim:, rim:]
 
 
 def _ground_under_stains(tone: np.ndarray) -> np.ndarray:
@@ -166,10 +168,11 @@ def _ground_under_stains(tone: np.ndarray) -> np.ndarray:
     near = _ground(tone)
     far = maps.enlarge(_ground(maps.shrink(near, 4)), 4, tone.shape)
     misfit, window = np.abs(tone - near), np.ones((4 * _GROUND + 1,) * 2, np.uint8)
-    plain = _PLAIN * max(1.4826 * float(np.median(maps.sample(misfit))), _LEAST_NOISE)
-    inner = slice(_GROUND // 2, -_GROUND // 2)  # further out, the blocks cannot follow a slope of the light
-    sharp = cv2.dilate(np.pad(misfit[inner, inner], _GROUND // 2), window)
-    sunk = np.minimum(sharp, np.abs(near - far)) > np.maximum(plain, sharp / 3)
+    noise = max(3.14 * float(np.quantile(maps.sample(misfit), 0.25)), _LEAST_NOISE)  # as a standard deviation
+    for border in (misfit[:_GROUND], misfit[-_GROUND:], misfit[:, :_GROUND], misfit[:, -_GROUND:]):
+        border.fill(0)  # the blocks cannot follow a slope of the light there
+    sharp, gap = cv2.dilate(misfit, window), np.abs(near - far)
+    sunk = (sharp > np.maximum(_STEP * noise, gap / 4)) & (gap > np.maximum(_PLAIN * noise, sharp / 3))
     return np.where(cv2.dilate(sunk.view(np.uint8), window), far, near)
 
 
