@@ -33,7 +33,7 @@ def test_scoring_on_a_median_helps_under_strong_noise_but_a_blur_helps_more(resu
 
 def test_a_broken_search_changes_verdicts(run_notebook):
     found = verdicts(run_notebook(4, QUICK, BROKEN))
-    assert found["4.1"] != "reproduced" and found["4.5"] != "reproduced"
+    assert (found["4.1"], found["4.5"]) == ("contradicted", "partly")
 
 
 def test_without_linking_the_gain_under_noise_is_gone_and_a_flat_image_does_no_harm(run_notebook, tmp_path):
