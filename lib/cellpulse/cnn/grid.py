@@ -17,6 +17,7 @@ TRAVEL = 25  # cells that a change may travel in a round, and that a tile theref
 THREAD_WORK = 600_000  # cell-steps that repay the waking of a thread
 
 _BOUNDARIES = {"zero-flux": kernels.ZERO_FLUX, "periodic": kernels.PERIODIC}
+_EMPTY = {code: np.frombuffer(b"", code).reshape(0, 0) for code in "fd"}
 _scratch = threading.local()
 
 
@@ -38,9 +39,19 @@ class Problem(NamedTuple):
 
 def _readable(array: np.ndarray | float | None, real: np.dtype) -> np.ndarray:
     """A read-only array of floats, empty if there is none, so that the kernels meet a single signature."""
-    view = array.astype(real, copy=False).view() if isinstance(array, np.ndarray) else np.empty((0, 0), real)
+    if not isinstance(array, np.ndarray):
+        return _EMPTY[real.char]
+    view = array.astype(real, copy=False).view()
     view.setflags(write=False)
     return view
+
+
+@lru_cache(maxsize=64)
+def _settings(real: type, method: str, dt: float, tolerance: float, *boundaries: float | str) -> Settings:
+    sides = [
+        (_BOUNDARIES[side], real(0)) if isinstance(side, str) else (kernels.FIXED, real(side)) for side in boundaries
+    ]
+    return Settings(4 if method == "rk4" else 1, real(dt), real(tolerance), *sides[0], *sides[1])
 
 
 def _tile(halo: tuple[int, int]) -> tuple[int, int]:
@@ -95,14 +106,10 @@ class Grid:
         self._source = _readable(problem.x0, real)
         self._constant = real.type(problem.x0 if isinstance(problem.x0, float) else 0)
         self._buffers: list[np.ndarray] = []
-        sides = [
-            (_BOUNDARIES[side], real.type(0)) if isinstance(side, str) else (kernels.FIXED, real.type(side))
-            for side in (problem.boundary, problem.input_boundary)
-        ]
-        stages = 4 if self.method == "rk4" else 1
-        self._settings = Settings(stages, real.type(self.dt), real.type(self.tolerance), *sides[0], *sides[1])
-
-        self.round = max(1, min(self._expected, TRAVEL // (stages * max(1, *self.net.reach))))  # steps in a full one
+        boundaries = problem.boundary, problem.input_boundary
+        self._settings = _settings(real.type, self.method, self.dt, self.tolerance, *boundaries)
+        longest = TRAVEL // (self._settings.stages * max(1, *self.net.reach))
+        self.round = max(1, min(self._expected, longest))  # the steps of a full round
         self._tiles, self._cells = self._lay_tiles(self.round)
         self._woken: np.ndarray | bool = True
 

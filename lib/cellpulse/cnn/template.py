@@ -20,11 +20,11 @@ STARTS = ("input", "required")
 
 def number_or(value: Any, name: str, words: tuple[str, ...] = ()) -> Any:
     """`value` as a finite float, or unchanged if it is one of `words`."""
-    if isinstance(value, str) and value in words:
+    if (isinstance(value, str) and value in words) or (type(value) is float and math.isfinite(value)):
         return value
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value.item()
-    if isinstance(value, float | Real) and not isinstance(value, bool) and math.isfinite(value):
+    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
         return float(value)
     shown = f"an array of shape {value.shape}" if isinstance(value, np.ndarray) else f"{value!r:.60}"
     raise ValueError(f"{name} must be {' or '.join(['a finite number', *map(repr, words)])}, not {shown}")
