@@ -49,7 +49,7 @@ def _tiff(content: bytes, pixels: np.ndarray) -> np.ndarray:
 
     with TiffFile(io.BytesIO(content)) as file:
         page = file.pages.first
-        further = (other for other in islice(file.pages, 1, None) if not other.keyframe.is_reduced)  # not previews
+        further = (other for other in islice(file.pages, 1, None) if not other.aspage().is_reduced)  # not previews
         if page.is_reduced or next(further, None) is not None or (file.imagej_metadata or {}).get("images", 1) > 1:
             raise ValueError(_SEVERAL_PAGES)
         deep, extra = page.bitspersample > 8, page.extrasamples
