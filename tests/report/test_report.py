@@ -96,6 +96,13 @@ def test_every_kind_of_control_redraws_and_resets_to_the_papers_values(panel):
     assert panel.settings == {"image": "cell", "gain": 1, "frame": 3, "kind": "a", "grid": [[0, 0.5], [1, 0.5]]}
 
 
+def test_a_new_matrix_is_reported_once_and_whole(panel):
+    seen = []
+    panel.inputs["grid"].observe(lambda change: seen.append(change.new), "value")
+    panel.inputs["grid"].value = [[1, 1], [0, 0]]
+    assert seen == [[[1, 1], [0, 0]]]
+
+
 def test_an_error_shows_as_text_beside_the_last_picture(panel):
     picture = panel.picture.value
     panel.inputs["gain"].value = 4

@@ -23,6 +23,7 @@ class _MatrixBoxes(w.HBox):
     """A grid of number boxes whose `value` is a nested list."""
 
     value = traitlets.List()
+    _filling = False
 
     def __init__(self, label: str, value: list[list[float]], step: float) -> None:
         self._boxes = [[w.FloatText(number, step=step, layout={"width": "76px"}) for number in row] for row in value]
@@ -33,13 +34,16 @@ class _MatrixBoxes(w.HBox):
                 box.observe(self._read_boxes, "value")
 
     def _read_boxes(self, _: object) -> None:
-        self.value = [[box.value for box in row] for row in self._boxes]
+        if not self._filling:
+            self.value = [[box.value for box in row] for row in self._boxes]
 
     @traitlets.observe("value")
     def _fill_boxes(self, change: Any) -> None:
+        self._filling = True  # or each box would report a half-filled matrix, and cause a redraw
         for boxes, numbers in zip(self._boxes, change.new, strict=True):
             for box, number in zip(boxes, numbers, strict=True):
                 box.value = number
+        self._filling = False
 
 
 class Panel(w.VBox):
