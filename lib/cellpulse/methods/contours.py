@@ -28,12 +28,12 @@ def contours(image: np.ndarray, *, sensitivity: float = 1.0, gap: int = GAP) -> 
     networks spread contrast, colour and texture over five scales. Each candidate reads these across and along its own
     line, and a weighted sum of 16 cues per scale gives its odds, which a busy surround lowers; a clean step between
     two plain areas is likely wherever it stands. In a pulse-coupled network the likely candidates fire, and capture
-    the less likely ones along their lines.
+    the less likely ones along their lines. Lines that are both short and doubtful are dropped.
 
     Its scales are fixed, and suit edges that are blurred over no more than a few pixels: reduce a large, soft
     photograph first. A pattern finer than about 8 pixels counts as texture, a thin line gets an outline on each side,
     corners are rounded by a pixel or two, and in photographs outlines need not close. A step of under 2% of the
-    picture's range is never marked. Remove impulse noise first.
+    picture's range is missed, and so is one in a picture under 6 pixels across. Remove impulse noise first.
 
     Parameters
     ----------
