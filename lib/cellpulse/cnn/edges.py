@@ -137,7 +137,7 @@ def _mark(grey: np.ndarray, template: Template) -> np.ndarray | None:
     if taps is None:
         return None
     edges = np.empty(grey.shape, np.bool_)
-    valid = in_bands(partial(_mark_rows, grey, taps, edges), len(grey), nanoseconds=0.05 * grey.nbytes)
+    valid = in_bands(partial(_mark_rows, grey, taps, edges), len(grey), nanoseconds=0.04 * grey.nbytes)
     return edges if all(valid) else None
 
 
