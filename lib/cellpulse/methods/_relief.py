@@ -83,17 +83,19 @@ def _close(page: np.ndarray, window: float) -> np.ndarray:
 
 def _relief(page: np.ndarray, background: np.ndarray, width: float, quantum: float) -> Relief | None:
     """Measure depth against the light, and scale it by the outlines that noise cannot explain."""
+    # Where the light changes fast the background follows the noise, which then shows only in the page itself.
+    ripple = np.abs(maps.sample(page) - maps.sample(maps.diffuse(page, _FINE)))
     depth = background - page
     edge = maps.slope(depth)
     tilt = _tilt(maps.sample(edge), maps.sample(background))
     light = _light(background, tilt)
     depth /= light
     edge /= light
-    # Where the light changes fast the background follows the noise, which then shows only in the page itself.
-    ripple = np.abs(maps.sample(page) - maps.sample(maps.diffuse(page, _FINE))) / maps.sample(light)
+    ripple /= maps.sample(light)
     grain = max(float(np.quantile(maps.sample(edge), 0.25)), 2.6 * float(np.quantile(ripple, 0.25)), quantum / 12)
     sure = edge > SURE * grain
-    slopes, light = edge[sure], light[sure]
+    light = light[sure]
+    slopes = edge[sure]
     del edge
     if not slopes.size:
         return None
