@@ -1,5 +1,6 @@
 """Templates as values, as files and in a notebook."""
 
+import copy
 import pickle
 from dataclasses import replace
 from pathlib import Path
@@ -52,7 +53,9 @@ def test_a_continuous_function_is_linear_interpolation(table):
         (lambda: Template(A=[[1, 2, 3], [1, 2], [1, 2, 3]]), "A is ragged"),
         (lambda: Template(A=[1, 2, 1]), "list of rows"),
         (lambda: Template(B=[[0, np.nan, 0]]), "B holds NaN"),
-        (lambda: Template(B="1"), "rows of numbers"),
+        (lambda: Template(B="1"), "B must hold real numbers"),
+        (lambda: Template(B=1e39), "B must hold weights of at most"),
+        (lambda: Template(A=np.ma.masked_equal([[0, 1, 2]], 2)), "A has masked values"),
         (lambda: Template(z=np.inf), "z must be a finite number"),
         (lambda: Template(z=np.zeros((4, 4))), "as bias"),
         (lambda: Template(x0="P"), "'input' or 'required'"),
@@ -127,7 +130,7 @@ def test_an_edited_file_is_read(content, tmp_path):
         ("A: 1\nA: 2", "line 2"),
         ("A: 1\nz:", "z has no value"),
         ("z: 0,5", "z must be a finite number"),
-        ("B: [[1 2 1]]", "rows of numbers"),
+        ("B: [[1 2 1]]", "B must hold real numbers"),
         ("differences: [{weights: 1}]", "function is missing"),
         ("templates: {A: 1}", "must be a list"),
         ("templates: [{name: a, A: 1}, {name: a, A: 2}]", "template 2: the name 'a' is used twice"),
@@ -143,3 +146,11 @@ def test_a_notebook_shows_matrices_and_keeps_names_as_text():
     html = replace(FULL, name="<i>$x$ & y", description="<br>")._repr_html_()
     assert "repeat(5,auto)" in html and "<span>0.1429</span>" in html and "own state" in html
     assert "&lt;i&gt;" in html and "<i>" not in html and "<br>" not in html and "$x$" not in html
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda template: pickle.loads(pickle.dumps(template))])
+def test_a_copy_is_immutable_too(duplicate):
+    template = Template(A=2, B=1, differences=[Difference(1, cnn.SIGN)])
+    twin = duplicate(template)
+    assert twin == template
+    assert not any(matrix.flags.writeable for matrix in (twin.A, twin.B, twin.differences[0].weights))

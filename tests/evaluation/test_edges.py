@@ -58,8 +58,9 @@ def test_a_silent_detector_finds_nothing():
     ("function", "arguments", "message"),
     [
         (pratt, (LINE, LINE.T), "shape"),
-        (pratt, (LINE[0], LINE[0]), r"\(H, W\)"),
-        (pratt, (LINE * np.nan, LINE), "finite"),
+        (pratt, (LINE[0], LINE[0]), "must be 2-D"),
+        (pratt, (LINE * np.nan, LINE), "found holds NaN"),
+        (pratt, (np.ma.masked_equal(LINE, 1), LINE), "found has masked values"),
         (pratt, (LINE, LINE, 0), "positive"),
         (pratt, (LINE, LINE, [1, 2]), "a number or a map"),
         (best_threshold, ([], []), "at least one"),

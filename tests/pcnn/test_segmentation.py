@@ -96,7 +96,7 @@ def test_a_dim_or_faint_object_is_found(ground, contrast):
         ({"parameter_count": 4}, "2 or 3"),
         ({"fitness": "dice"}, "one of variance"),
         ({"frame": "first"}, "one of fired"),
-        ({"steps": 256}, "at most 255"),
+        ({"steps": 256}, "from 1 to 255"),
         ({"iterations": 0}, "iterations"),
         ({"particles": 0}, "particles"),
         ({"beta_bounds": (1, 0)}, "beta_bounds"),

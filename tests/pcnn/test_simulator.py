@@ -172,11 +172,11 @@ def test_grow_follows_a_chain_of_half_a_million_pixels():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"kernel": np.ones((2, 3))}, "odd sides"),
+        ({"kernel": np.ones((2, 3))}, "odd number"),
         ({"kernel": [[1, 1, 1], [1, 1], [1, 1, 1]]}, "ragged"),
         ({"kernel": [1, 0, 1]}, "2-D"),
         ({"kernel": [[1e40]]}, "at most"),
-        ({"feeding_kernel": [[np.nan]]}, "feeding_kernel contains NaN"),
+        ({"feeding_kernel": [[np.nan]]}, "feeding_kernel holds NaN"),
         ({"beta": np.nan}, "beta must be finite"),
         ({"beta": "0.1"}, "beta must be a number"),
         ({"threshold_gain": np.inf}, "threshold_gain must be finite"),
@@ -205,7 +205,7 @@ def test_a_bad_model_names_its_fault(settings, cause):
         ({"steps": 0}, "steps"),
         ({"steps": 2.5}, "steps"),
         ({"steps": 10**9, "thresholds": True}, "GiB"),
-        ({"threshold": np.nan}, "threshold contains NaN"),
+        ({"threshold": np.nan}, "threshold holds NaN"),
         ({"threshold": np.ones((3, 2))}, r"threshold has the shape \(3, 2\)"),
         ({"seeds": np.ones((2, 3), bool)}, r"seeds has the shape \(2, 3\)"),
         ({"seeds": np.full((3, 3), 0.5)}, "True and False"),
@@ -219,3 +219,9 @@ def test_a_bad_call_names_its_fault(arguments, cause):
 def test_grow_refuses_inhibition():
     with pytest.raises(ValueError, match="negative"):
         pcnn.grow([[0.5]], 0.4, beta=1, kernel=[[-1]])
+
+
+def test_a_count_may_be_a_small_numpy_integer():
+    stimulus = np.random.default_rng(0).random((20, 20))
+    narrow, plain = (pcnn.simulate(pcnn.Model(), stimulus, steps, frames=True) for steps in (np.uint8(200), 200))
+    np.testing.assert_array_equal(narrow.frames, plain.frames)

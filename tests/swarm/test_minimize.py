@@ -212,6 +212,15 @@ def test_seed_alone_decides_and_nothing_leaks(tmp_path, monkeypatch):
         ({"constraints": {"type": "eq", "fun": sum}}, "equality"),
         ({"constraints": LinearConstraint([1, 1, 1], 0, 1)}, "3 columns"),
         ({"constraints": sum}, "LinearConstraint"),
+        ({"constraints": {"type": "ineq", "fun": lambda x: x[0] > 2}}, "must return numbers, not bool"),
+        ({"constraints": NonlinearConstraint(sum, np.nan, 1)}, "must not be NaN"),
+        ({"constraints": NonlinearConstraint(abs, [0, 0, 0], 1)}, "returned 2 values"),
+        ({"bounds": [(-1e308, 1e308)]}, "overflow"),
+        ({"particles": None}, "particles"),
+        ({"particles": True}, "particles"),
+        ({"speed_limit": None}, "not None"),
+        ({"tol": 0.1}, "only with stall"),
+        ({"x0": [[0], [0, 1]]}, "x0 is ragged"),
         ({"func": np.sum}, "one real number per row"),
         ({"func": lambda points: bowl(points) * 1j}, "complex"),
     ],
@@ -219,3 +228,23 @@ def test_seed_alone_decides_and_nothing_leaks(tmp_path, monkeypatch):
 def test_rejected_arguments(options, cause):
     with pytest.raises(ValueError, match=cause):
         minimize(**{"func": bowl, "bounds": SQUARE} | options)
+
+
+def test_a_masked_value_never_wins():
+    result = minimize(lambda points: np.ma.sqrt(points[:, 0]) + 1, SQUARE, rng=0)
+    assert result.x[0] >= 0 and result.fun == pytest.approx(1, abs=0.01)
+
+
+def test_a_masked_constraint_is_broken():
+    result = minimize(bowl, SQUARE, constraints={"type": "ineq", "fun": lambda x: np.ma.sqrt(-x)}, rng=0)
+    assert (result.x <= 0).all() and result.fun == pytest.approx(2, abs=0.05)
+
+
+def test_args_that_is_no_tuple_is_one_argument():
+    result = minimize(lambda points, shift: bowl(points - shift), SQUARE, args=np.array([1, 2]), rng=0)
+    np.testing.assert_allclose(result.x, [2, 3], atol=1e-6)
+
+
+def test_counts_may_be_small_numpy_integers():
+    assert minimize(bowl, SQUARE, particles=np.uint8(40), maxfev=1000, rng=0).nfev == 1000
+    assert minimize(bowl, SQUARE, maxiter=np.uint8(255), rng=0).nit == 255

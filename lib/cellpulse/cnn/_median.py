@@ -1,42 +1,27 @@
 """Compiled medians of nine: the end states of the median and pseudo-median networks.
 
 The plain median names its vectors itself. A loop left to the compiler ends each row with up to a vector's worth of
-single pixels, which on 8-bit images cost more than the rest of the row. Everything stays in this one file because
-numba's cache does not notice edits to a callee elsewhere.
+single pixels, which on 8-bit images cost more than the rest of the row.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic, models, register_model
+from numba import types
+
+from cellpulse.cnn.vectors import Vector, entry, inline, intrinsic
 
 VECTOR_BYTES = 128  # two cache lines; the compiler splits a vector that is wider than the processor's registers
 _STRIP_ROWS = 8  # rows finished before moving right; more would evict each other from the first cache
 _CACHE_BYTES = 8 << 20  # larger images come from main memory, and are fetched a whole strip ahead
 
 
-class _Vector(types.Type):
-    """`VECTOR_BYTES` of neighbouring samples, held in registers."""
-
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.lanes = dtype, 8 * VECTOR_BYTES // dtype.bitwidth
-        super().__init__(f"Vector({dtype})")
-
-
-@register_model(_Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: _Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
-
-
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """A pointer to the vector that starts at a flat index of a contiguous array."""
     array = signature.args[0]
     start = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
-    return builder.bitcast(start, context.get_value_type(_Vector(array.dtype)).as_pointer())
+    return builder.bitcast(start, context.get_value_type(Vector(array.dtype, VECTOR_BYTES)).as_pointer())
 
 
 @intrinsic
@@ -44,7 +29,7 @@ def _load(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=1)
 
-    return _Vector(array.dtype)(array, types.intp), emit
+    return Vector(array.dtype, VECTOR_BYTES)(array, types.intp), emit
 
 
 @intrinsic
@@ -110,10 +95,7 @@ def _finite(_: Any, vector: Any) -> Any:
     return types.boolean(vector), emit
 
 
-_inner: Callable[[Any], Any] = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
-
-
-@_inner
+@inline
 def _sorted(a: Any, b: Any, c: Any) -> Any:
     a, b = _order(a, b)
     b, c = _order(b, c)
@@ -121,7 +103,7 @@ def _sorted(a: Any, b: Any, c: Any) -> Any:
     return a, b, c
 
 
-@_inner
+@inline
 def _median(above: Any, level: Any, below: Any) -> Any:
     """The median of three sorted triples: of their largest low, their middle middle and their smallest high."""
     low = _order(_order(above[0], level[0])[1], below[0])[1]
@@ -129,7 +111,7 @@ def _median(above: Any, level: Any, below: Any) -> Any:
     return _sorted(low, _sorted(above[1], level[1], below[1])[1], high)[1]
 
 
-@_inner
+@inline
 def _triple(image: Any, channels: int, at: int, first: bool, last: bool) -> Any:
     """A vector's samples, each sorted with its left and right neighbour; and whether they are finite."""
     centre = _load(image, at)
@@ -138,7 +120,7 @@ def _triple(image: Any, channels: int, at: int, first: bool, last: bool) -> Any:
     return _sorted(left, centre, right), _finite(centre)
 
 
-@_inner
+@inline
 def _strip(image: Any, channels: int, out: Any, top: int, bottom: int, x: int, border: Any) -> bool:
     """Walk down one vector's width of the image, so that each row's triples are sorted once."""
     height, width = image.shape
@@ -156,7 +138,7 @@ def _strip(image: Any, channels: int, out: Any, top: int, bottom: int, x: int, b
     return finite
 
 
-@njit(cache=True, nogil=True)
+@entry
 def median_rows(image: np.ndarray, channels: int, out: np.ndarray, start: int, stop: int) -> bool:
     """Fill rows `start` to `stop` of `out`, and say whether all that was read is finite.
 
@@ -175,7 +157,7 @@ def median_rows(image: np.ndarray, channels: int, out: np.ndarray, start: int, s
     return finite
 
 
-@_inner
+@inline
 def _four_draws(key: np.uint64, counter: int) -> tuple[float, float, float, float]:
     """Four uniform numbers in (-1, 1): the 16-bit quarters of output `counter` of SplitMix64."""
     z = key + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
@@ -190,7 +172,7 @@ def _four_draws(key: np.uint64, counter: int) -> tuple[float, float, float, floa
     )
 
 
-@njit(cache=True, nogil=True)
+@entry
 def perturbed_median(padded: np.ndarray, reach: float, key: np.uint64, first: int, out: np.ndarray) -> None:
     """The median of each pixel and its eight neighbours, each neighbour moved by up to `reach` either way.
 

@@ -2,15 +2,15 @@
 
 import sys
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from cellpulse.checks import as_array, whole_number
 from cellpulse.cnn.grid import Problem
 from cellpulse.cnn.storage import in_library, library, pick
-from cellpulse.cnn.template import BOUNDARIES, STARTS, Template, as_array, number_or
+from cellpulse.cnn.template import BOUNDARIES, STARTS, Template, number_or
 from cellpulse.images.ranges import checked, to_grey, to_signed, to_unit
 
 
@@ -19,13 +19,6 @@ def positive(value: Any, name: str) -> float:
     if (number := number_or(value, name)) <= 0:
         raise ValueError(f"{name} must be positive, not {value}")
     return number
-
-
-def count(value: Any, name: str, least: int = 0) -> int:
-    """A whole number."""
-    if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number, {least} or more, not {value!r}")
-    return int(value)
 
 
 def _picture(pixels: np.ndarray, name: str) -> np.ndarray:
@@ -47,8 +40,6 @@ def _signal(value: ArrayLike, name: str, real: DTypeLike | None = None) -> np.nd
     array = as_array(value, name)
     if array.dtype.kind == "u":
         array = _picture(array, name)
-    if array.dtype.kind not in "bif":
-        raise ValueError(f"{name} must hold real numbers or booleans, not {array.dtype}")
     if real is None:
         real = np.float32 if array.dtype.kind == "f" and array.dtype.itemsize <= 4 else np.float64
     signal = np.asarray(array, real, order="C")
@@ -131,9 +122,9 @@ def snapshots(wanted: int | Iterable[int] | None, steps: int | None) -> range | 
     if wanted is None:
         return []
     if not isinstance(wanted, Iterable):
-        return range(0, sys.maxsize, count(wanted, "snapshots", least=1))
-    listed = sorted({count(step, "each snapshot") for step in wanted})
-    if listed and steps is not None and listed[-1] > count(steps, "steps"):
+        return range(0, sys.maxsize, whole_number(wanted, "snapshots", 1))
+    listed = sorted({whole_number(step, "each snapshot", 0) for step in wanted})
+    if listed and steps is not None and listed[-1] > steps:
         raise ValueError(f"a snapshot at step {listed[-1]} lies beyond the {steps} steps of the run")
     return listed
 

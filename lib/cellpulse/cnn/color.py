@@ -5,22 +5,16 @@ neighbours the drive is ``w = z - 8 + (1 + c) p``, and the cell, which obeys ``d
 ends on the side of w.
 """
 
-from functools import partial
-from typing import Any, cast
-
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from cellpulse.cnn.piecewise import Piecewise
 from cellpulse.cnn.template import BOUNDARIES, Difference, Template, number_or
+from cellpulse.cnn.vectors import entry, inline
 from cellpulse.images.ranges import as_picture, to_unit
 from cellpulse.threads import in_bands
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]])
-# The kernels allocate nothing, and inner ones need no entry from Python: both shorten their compilation.
-_jit: Any = partial(cast(Any, njit), error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
-_inner = _jit(no_cpython_wrapper=True, forceinline=True)
 
 
 def color_template(
@@ -154,13 +148,13 @@ def _square_limit(distance: np.floating) -> np.floating:
     return limit
 
 
-@_inner
+@inline
 def _unlike(rows: np.ndarray, a: int, i: int, b: int, j: int, limit: float) -> bool:
     red, green, blue = rows[a, 0, i] - rows[b, 0, j], rows[a, 1, i] - rows[b, 1, j], rows[a, 2, i] - rows[b, 2, j]
     return red * red + green * green + blue * blue > limit
 
 
-@_jit(cache=True, nogil=True)
+@entry
 def _count_rows(
     lines: np.ndarray, white: float, limit: float, periodic: bool, rows: np.ndarray, links: np.ndarray,
     counts: np.ndarray, start: int, stop: int,

@@ -47,7 +47,8 @@ def _readable(array: np.ndarray | float | None, real: np.dtype) -> np.ndarray:
 
 
 @lru_cache(maxsize=64)
-def _settings(real: type, method: str, dt: float, tolerance: float, *boundaries: float | str) -> Settings:
+def _settings(dtype: np.dtype, method: str, dt: float, tolerance: float, *boundaries: float | str) -> Settings:
+    real = dtype.type
     sides = [
         (_BOUNDARIES[side], real(0)) if isinstance(side, str) else (kernels.FIXED, real(side)) for side in boundaries
     ]
@@ -107,7 +108,7 @@ class Grid:
         self._constant = real.type(problem.x0 if isinstance(problem.x0, float) else 0)
         self._buffers: list[np.ndarray] = []
         boundaries = problem.boundary, problem.input_boundary
-        self._settings = _settings(real.type, self.method, self.dt, self.tolerance, *boundaries)
+        self._settings = _settings(real, self.method, self.dt, self.tolerance, *boundaries)
         longest = TRAVEL // (self._settings.stages * max(1, *self.net.reach))
         self.round = max(1, min(self._expected, longest))  # the steps of a full round
         self._tiles, self._cells = self._lay_tiles(self.round)

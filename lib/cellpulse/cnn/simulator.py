@@ -6,6 +6,7 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellpulse.checks import whole_number
 from cellpulse.cnn import arguments, fronts, races, settling
 from cellpulse.cnn.grid import Grid
 from cellpulse.cnn.run import Run
@@ -40,7 +41,7 @@ def simulate(
     u : array_like, shape (H, W) or (H, W, channels)
         The input. Floats and signed integers are taken as they are, usually in [-1, 1]; their channels can only be
         read by differences between input pixels. True is +1 and False is -1. A uint8 or uint16 picture is read as
-        grey, from -1 for black to +1 for white. The run is in float32 if `u` is, and otherwise in float64.
+        grey, from -1 for black to +1 for white. float16 and float32 run in float32, and all else in float64.
     x0 : float, "input" or array_like of shape (H, W), optional
         The initial state, read like `u`; by default the template's.
     boundary : "zero-flux", "periodic" or float, optional
@@ -93,6 +94,7 @@ def simulate(
     step = safe_step(template) if dt is None else arguments.positive(dt, "dt")
     if method not in (None, "euler", "rk4"):
         raise ValueError(f"method must be 'euler' or 'rk4', not {method!r}")
+    steps = None if steps is None else whole_number(steps, "steps", 0)
     recording = snapshots is not None or probes is not None or rate
     frames, cells = arguments.snapshots(snapshots, steps), arguments.probes(probes, problem.shape)
 
@@ -109,7 +111,6 @@ def simulate(
             else {}
         )
     else:
-        steps = arguments.count(steps, "steps")
         if max_time is not None:
             raise ValueError("give steps or max_time, not both")
         grid = Grid(problem, step, method or "euler", tolerance, steps)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellpulse.checks import as_array, as_weights
 from cellpulse.cnn.piecewise import SATURATION, Piecewise
 
 SIGNALS = ("input", "state", "output")
@@ -30,25 +31,11 @@ def number_or(value: Any, name: str, words: tuple[str, ...] = ()) -> Any:
     raise ValueError(f"{name} must be {' or '.join(['a finite number', *map(repr, words)])}, not {shown}")
 
 
-def as_array(value: ArrayLike, name: str) -> np.ndarray:
-    """`value` as an array, or an error that names it."""
-    try:
-        return np.asarray(value)
-    except ValueError:
-        raise ValueError(f"{name} is ragged: its rows differ in length") from None
-
-
 def _matrix(value: ArrayLike, name: str) -> NDArray[np.float64]:
     given = as_array(value, name)
-    if given.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must be a number or rows of numbers, not {value!r:.60}")
-    matrix = np.array([[0, 0, 0], [0, given, 0], [0, 0, 0]] if given.ndim == 0 else given, dtype=float, order="C")
-    if matrix.ndim != 2:
-        raise ValueError(f"{name} must be a number or a list of rows, not of shape {matrix.shape}")
-    if not matrix.shape[0] % 2 or not matrix.shape[1] % 2:
-        raise ValueError(f"{name} must have an odd number of rows and of columns, not shape {matrix.shape}")
-    if not np.isfinite(matrix).all():
-        raise ValueError(f"{name} holds NaN or infinity")
+    if given.ndim == 1:
+        raise ValueError(f"{name} must be a number or a list of rows, not of shape {given.shape}")
+    matrix = as_weights(given if given.ndim else np.array([[0, 0, 0], [0, given, 0], [0, 0, 0]]), name)
     matrix.flags.writeable = False
     return matrix
 
@@ -58,6 +45,13 @@ class _Record:
 
     def _fill(self, **values: Any) -> None:
         self.__dict__.update(values)
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        """A copied or unpickled array is writeable, and an edit to it would go unseen by all that is cached."""
+        for value in values.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+        self._fill(**values)
 
     @cached_property
     def _key(self: Any) -> tuple[Any, ...]:

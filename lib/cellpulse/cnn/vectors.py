@@ -1,12 +1,14 @@
 """Vectors and pointers for numba, with the operators of plain numbers.
 
 The compiler cannot vectorise a loop over cells whose body loops over a template's terms, so the kernels name their
-vectors themselves. Numba's cache does not notice an edit here: touch kernels.py and fronts.py after one.
+vectors themselves. A cached kernel that uses anything from this file must be an `entry`.
 """
 
 import operator
+import zlib
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 from llvmlite import ir
@@ -18,17 +20,28 @@ VECTOR_BYTES = 256  # four of the widest registers, over which the cost of looki
 
 # No kernel allocates, so none needs reference counts. One that only other kernels call needs no wrapper for Python.
 _jit: Any = partial(cast(Any, njit), error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
-entry = _jit(cache=True, nogil=True)
 inner = _jit(no_cpython_wrapper=True)
 inline = _jit(no_cpython_wrapper=True, forceinline=True)
 intrinsic: Any = extending.intrinsic
 
+_EDITION = zlib.crc32(Path(__file__).read_bytes())
+
+
+def entry(function: Any) -> Any:
+    """Compile a kernel that Python calls, and cache it on disk.
+
+    Numba notices an edit only to the kernel's own file. It names the cache after the kernel, so this file's checksum
+    goes into that name.
+    """
+    function.__qualname__ += f"_{_EDITION:08x}"
+    return _jit(cache=True, nogil=True)(function)
+
 
 class Vector(types.Type):
-    """Neighbouring floats. A number beside one fills every lane, and a comparison gives a bit for each lane."""
+    """`size` bytes of neighbours. With floats, a number beside one fills every lane, and a comparison gives bits."""
 
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.lanes = dtype, 8 * VECTOR_BYTES // dtype.bitwidth
+    def __init__(self, dtype: Any, size: int = VECTOR_BYTES) -> None:
+        self.dtype, self.lanes = dtype, 8 * size // dtype.bitwidth
         super().__init__(f"Vector({self.lanes} x {dtype})")
 
 

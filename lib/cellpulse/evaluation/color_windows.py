@@ -7,13 +7,12 @@ that their inner loops run along plain rows.
 import math
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
-from typing import Any, cast
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from cellpulse.checks import whole_number
+from cellpulse.cnn.vectors import entry, inline
 from cellpulse.images.ranges import to_unit
 from cellpulse.threads import in_bands
 
@@ -21,10 +20,6 @@ _LARGEST = 15  # window side; the work grows with its fourth power
 _STRIP = 128  # windows at a time
 _SUM_STEPS = 2.0**30  # sums of distances are compared on this grid, so that rounding cannot break a tie
 _SQUARE_STEPS = 16 * 65535.0**2  # likewise squared distances, which for 8- and 16-bit colours lie on the grid
-
-# The kernels allocate nothing, and inner ones need no entry from Python: both shorten their compilation.
-_jit: Any = partial(cast(Any, njit), error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
-_inner = _jit(no_cpython_wrapper=True, forceinline=True)
 
 
 def vector_dispersion(image: ArrayLike, *, k: int = 7, central: int = 10, size: int = 5) -> np.ndarray:
@@ -95,13 +90,6 @@ def unit_rgb(image: ArrayLike) -> np.ndarray:
     return unit if unit.ndim == 3 else np.dstack([unit] * 3)
 
 
-def whole_number(value: int, name: str, least: int, most: int) -> int:
-    """`value` as a plain int, or ValueError."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= value <= most:
-        raise ValueError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
-    return int(value)
-
-
 def _checked_size(size: int) -> int:
     if whole_number(size, "size", 3, _LARGEST) % 2 == 0:
         raise ValueError(f"size must be odd, not {size}")
@@ -128,14 +116,14 @@ def _over_windows(
     return np.sqrt(squares.ravel()[: height * pitch].reshape(height, pitch)[:, :width])
 
 
-@_inner
+@inline
 def _squared(planes: np.ndarray, first: int, second: int) -> float:
     a, b = np.uint64(first), np.uint64(second)  # numba checks a signed index for wrapping, and cannot then vectorise
     red, green, blue = planes[0, a] - planes[0, b], planes[1, a] - planes[1, b], planes[2, a] - planes[2, b]
     return red * red + green * green + blue * blue
 
 
-@_jit(cache=True, nogil=True)
+@entry
 def _dispersion(
     k: int, central: int, planes: np.ndarray, places: np.ndarray, work: np.ndarray, squares: np.ndarray,
     start: int, stop: int,
@@ -177,7 +165,7 @@ def _dispersion(
                 squares[strip, j] = square if a == 0 or square < squares[strip, j] else squares[strip, j]
 
 
-@_jit(cache=True, nogil=True)
+@entry
 def _gradient(
     s: int, planes: np.ndarray, places: np.ndarray, work: np.ndarray, squares: np.ndarray, start: int, stop: int
 ) -> None:

@@ -1,15 +1,16 @@
 """The compass operator (Ruzon and Tomasi, 2001), paper 2's third rival, with an exact earth mover's distance."""
 
 import math
-from functools import lru_cache, partial
-from typing import Any, cast
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from cellpulse.checks import whole_number
 from cellpulse.cnn.template import number_or
-from cellpulse.evaluation.color_windows import unit_rgb, whole_number
+from cellpulse.cnn.vectors import entry, inner
+from cellpulse.evaluation.color_windows import unit_rgb
 from cellpulse.threads import thread_map
 
 _ZERO: Any = np.int64(0)  # a literal 0 would make numba compile each callee twice
@@ -17,9 +18,6 @@ _DIAMETERS = 12  # 15 degrees apart
 _SATURATION = 14.0  # the Lab distance at which the ground cost reaches 1 - 1/e
 _RAYS = 512  # per wedge, to integrate the pixels' areas to about 1e-6
 _ROWS = 8  # per job: busy rows cost far more than flat ones, so equal bands would not balance
-# The kernels allocate nothing, and inner ones need no entry from Python: both shorten their compilation.
-_jit: Any = partial(cast(Any, njit), error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
-_inner = _jit(no_cpython_wrapper=True)
 
 
 def compass(image: ArrayLike, *, sigma: float = 0.94, clusters: int = 10, least_scatter: float = 100.0) -> np.ndarray:
@@ -104,7 +102,7 @@ def _disc(sigma: float) -> tuple[np.ndarray, np.ndarray]:
     return offsets[inside], (weights[inside, :, None] * sides).sum(axis=1) / (weights.sum() / 2)
 
 
-@_inner
+@inner
 def _describe(colours: np.ndarray, start: int, stop: int, least: float, record: np.ndarray, label: int) -> None:
     """Write a cluster's mean, main axis and scatter along that axis to its row of `record`; 0 if under `least`."""
     x = y = z = xx = xy = xz = yy = yz = zz = 0.0
@@ -133,7 +131,7 @@ def _describe(colours: np.ndarray, start: int, stop: int, least: float, record: 
     record[label, 6] = along / (u * u + v * v + w * w)
 
 
-@_inner
+@inner
 def _split(colours: np.ndarray, least: float, spans: np.ndarray, record: np.ndarray) -> int:
     """Binary splitting (Orchard and Bouman, 1991): cut the widest cluster across its main axis; returns the count.
 
@@ -159,13 +157,13 @@ def _split(colours: np.ndarray, least: float, spans: np.ndarray, record: np.ndar
         spans[count, 0], spans[count, 1], spans[widest, 1] = cut, spans[widest, 1], cut
 
 
-@_inner
+@inner
 def _squared(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
     x, y, z = first[i, 0] - second[j, 0], first[i, 1] - second[j, 1], first[i, 2] - second[j, 2]
     return x * x + y * y + z * z
 
 
-@_inner
+@inner
 def _transport(
     masses: np.ndarray, column: int, count: int, cost: np.ndarray, work: np.ndarray, links: np.ndarray
 ) -> float:
@@ -222,7 +220,7 @@ def _transport(
     return total
 
 
-@_inner
+@inner
 def _bound(left: np.ndarray, count: int, cost: np.ndarray, pairs: np.ndarray, bounds: np.ndarray) -> None:
     """Use up every column of masses `left` by serving the cheapest pair first, which costs the distance or more."""
     listed = 0
@@ -241,7 +239,7 @@ def _bound(left: np.ndarray, count: int, cost: np.ndarray, pairs: np.ndarray, bo
             bounds[diameter] = abs(moved) * cost[a, b] + (bounds[diameter] if pair else 0.0)
 
 
-@_inner
+@inner
 def _peak(
     excess: np.ndarray, count: int, cost: np.ndarray, ring: np.ndarray, work: np.ndarray, links: np.ndarray
 ) -> float:
@@ -273,7 +271,7 @@ def _peak(
     return min(peak, 1.0)
 
 
-@_jit(cache=True, nogil=True)
+@entry
 def _compass_rows(
     lab: np.ndarray, pitch: int, places: np.ndarray, halves: np.ndarray, least: float, scratch: tuple,
     strength: np.ndarray,

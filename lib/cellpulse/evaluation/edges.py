@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cellpulse.checks import as_matrix
 from cellpulse.images.thinning import thin
 
 _COARSE, _FINE = 17, 8  # thresholds tried: over the whole range, then between the neighbours of the best
@@ -81,7 +82,7 @@ def two_valued_alpha(found: ArrayLike, *, shortest: int = 10) -> np.ndarray:
 
 def edge_map(strength: ArrayLike, threshold: float) -> np.ndarray:
     """Where an (H, W) map of edge `strength` exceeds `threshold`, thinned to lines one pixel wide."""
-    return thin(_plane(strength, "strength") > threshold)
+    return thin(as_matrix(strength, "strength") > threshold)
 
 
 def best_threshold(strengths: Sequence[ArrayLike], truths: Sequence[ArrayLike], alpha: float = 1 / 9) -> float:
@@ -110,7 +111,7 @@ def best_threshold(strengths: Sequence[ArrayLike], truths: Sequence[ArrayLike], 
     >>> edge_map([[0.1, 0.8, 0.2, 0.1]], threshold).tolist()
     [[False, True, False, False]]
     """
-    maps, ideals = [_plane(each, "strength") for each in strengths], [_mask(each, "truth") for each in truths]
+    maps, ideals = [as_matrix(each, "strength") for each in strengths], [_mask(each, "truth") for each in truths]
     if not maps or [each.shape for each in maps] != [each.shape for each in ideals]:
         raise ValueError("give at least one strength map, and for each a truth of the same shape")
     if not 0 < alpha < np.inf:
@@ -135,17 +136,8 @@ def best_threshold(strengths: Sequence[ArrayLike], truths: Sequence[ArrayLike], 
     return best_after(coarse * np.geomspace(1 / ratio, ratio, _FINE + 2)[1:-1])
 
 
-def _plane(values: ArrayLike, name: str) -> np.ndarray:
-    plane = np.asarray(values)
-    if plane.ndim != 2 or plane.size == 0:
-        raise ValueError(f"{name} must be a non-empty (H, W) array, not one of shape {plane.shape}")
-    if plane.dtype.kind not in "biuf" or (plane.dtype.kind == "f" and not np.isfinite(plane).all()):
-        raise ValueError(f"{name} must hold finite real numbers")
-    return plane
-
-
 def _mask(values: ArrayLike, name: str) -> np.ndarray:
-    return _plane(values, name) != 0
+    return as_matrix(values, name) != 0
 
 
 def _nearest(truth: np.ndarray) -> np.ndarray:

@@ -3,10 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cellpulse.checks import as_array
+
 
 def _overlap(found: ArrayLike, truth: ArrayLike) -> tuple[int, int]:
     """The pixels in both masks, and the sum of the two masks' sizes."""
-    ours, theirs = np.asarray(found), np.asarray(truth)
+    ours, theirs = as_array(found, "the mask"), as_array(truth, "the truth")
     if ours.shape != theirs.shape:
         raise ValueError(f"the mask has the shape {ours.shape}, but the truth has {theirs.shape}")
     if ours.dtype != bool or theirs.dtype != bool:

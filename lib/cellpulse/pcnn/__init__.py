@@ -1,8 +1,8 @@
 """Pulse-coupled neural networks: one simulator, with models as data."""
 
-from cellpulse.pcnn import criteria, models
+from cellpulse.pcnn import criteria, frequency, models
 from cellpulse.pcnn.criteria import best_frame
 from cellpulse.pcnn.model import Model
 from cellpulse.pcnn.simulator import Run, grow, simulate
 
-__all__ = ["Model", "Run", "best_frame", "criteria", "grow", "models", "simulate"]
+__all__ = ["Model", "Run", "best_frame", "criteria", "frequency", "grow", "models", "simulate"]

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellpulse.pcnn.model import Model, as_matrix, check_count
+from cellpulse.checks import as_matrix
+from cellpulse.pcnn.model import Model, as_count
 from cellpulse.pcnn.simulator import Network, as_stimulus
 
 Criterion = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -64,7 +65,7 @@ def score(mask: ArrayLike, image: ArrayLike, criterion: str = "variance") -> flo
     >>> score([[False, True]], [[0.0, 1.0]]), score([[False, True]], [[0.0, 1.0]], "entropy")
     (0.25, 1.0)
     """
-    values, chosen = as_stimulus(image), as_matrix("the mask", mask)
+    values, chosen = as_stimulus(image), as_matrix(mask, "the mask")
     if chosen.dtype != bool or chosen.shape != values.shape:
         raise ValueError(f"the mask must be bool of shape {values.shape}, not {chosen.dtype} of shape {chosen.shape}")
     return _scorer(values, criterion)(chosen)
@@ -111,7 +112,7 @@ def best_frame(
     >>> choice.step, choice.mask.astype(int)
     (2, array([[0, 0, 1, 1]]))
     """
-    check_count("steps", steps)
+    steps = as_count(steps, "steps")
     network = Network(model, stimulus)
     score_of = _scorer(network.stimulus, criterion)
     best = mask = np.zeros(network.stimulus.shape, bool)

@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from cellpulse.checks import LARGEST, as_weights, whole_number
 
 Kernel = tuple[tuple[float, ...], ...]
 
 NEIGHBOURS: Kernel = ((0.5, 1.0, 0.5), (1.0, 0.0, 1.0), (0.5, 1.0, 0.5))
 """The usual linking kernel: each neighbour weighs one over its squared distance."""
-
-LARGEST = 1e30  # leaves room for sums in float32
 
 _DECAYS = ("threshold_decay", "feeding_decay", "linking_decay", "potential_decay")
 _NUMBERS = ("beta", "threshold_gain", "threshold_step", "initial_threshold", "feeding_gain", "linking_gain")
@@ -92,40 +92,17 @@ class Model:
         for name in ("unit_linking", "fast_linking"):
             if not isinstance(getattr(self, name), bool | np.bool_):
                 raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
-        check_count("max_passes", self.max_passes)
+        object.__setattr__(self, "max_passes", as_count(self.max_passes, "max_passes"))
         if self.kernel is not NEIGHBOURS:
-            object.__setattr__(self, "kernel", _as_kernel("kernel", self.kernel))
+            object.__setattr__(self, "kernel", _as_kernel(self.kernel, "kernel"))
         if self.feeding_kernel is not None:
-            object.__setattr__(self, "feeding_kernel", _as_kernel("feeding_kernel", self.feeding_kernel))
+            object.__setattr__(self, "feeding_kernel", _as_kernel(self.feeding_kernel, "feeding_kernel"))
 
 
-def check_count(name: str, value: object) -> None:
-    """Raise ValueError unless `value` is a whole number from 1 up that fits 32 bits."""
-    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or not 1 <= int(value) < 2**31:
-        raise ValueError(f"{name} must be a positive whole number below 2**31, not {value!r}")
+def as_count(value: object, name: str) -> int:
+    """A positive number of steps or passes, which the results hold in 32 bits."""
+    return whole_number(value, name, 1, 2**31 - 1)
 
 
-def as_matrix(name: str, values: ArrayLike) -> np.ndarray:
-    """`values` as a 2-D array of finite real numbers, or ValueError."""
-    if type(values) is not np.ndarray and np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked values: fill them first")
-    try:
-        matrix = np.asarray(values)
-    except ValueError:
-        raise ValueError(f"{name} is ragged: its rows differ in length") from None
-    if matrix.dtype.kind not in "buif":
-        raise ValueError(f"{name} must hold real numbers, not {matrix.dtype.name}")
-    if matrix.ndim != 2 or matrix.size == 0:
-        raise ValueError(f"{name} must be 2-D and not empty, but its shape is {matrix.shape}")
-    if matrix.dtype.kind == "f" and not np.isfinite(matrix).all():
-        raise ValueError(f"{name} contains {'NaN' if np.isnan(matrix).any() else 'infinity'}")
-    return matrix
-
-
-def _as_kernel(name: str, values: ArrayLike) -> Kernel:
-    matrix = as_matrix(name, values).astype(float)
-    if not all(side % 2 for side in matrix.shape):
-        raise ValueError(f"{name} needs odd sides, so that it has a centre, but its shape is {matrix.shape}")
-    if abs(matrix).max() > LARGEST:
-        raise ValueError(f"{name} must hold weights of at most {LARGEST:g} in size")
-    return tuple(map(tuple, matrix.tolist()))
+def _as_kernel(values: ArrayLike, name: str) -> Kernel:
+    return tuple(map(tuple, as_weights(values, name).tolist()))

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cellpulse import swarm
+from cellpulse.checks import as_matrix, whole_number
 from cellpulse.pcnn import kernels, models
 from cellpulse.pcnn._patch import LONGEST, Patch, Window, rule_of, windows
 from cellpulse.pcnn.criteria import criterion_named
-from cellpulse.pcnn.model import NEIGHBOURS, Model, as_matrix, check_count
+from cellpulse.pcnn.model import NEIGHBOURS, Model, as_count
 from cellpulse.pcnn.simulator import as_stimulus, simulate
 from cellpulse.threads import thread_count, thread_map
 
@@ -52,12 +53,10 @@ class Landscape:
         steps: int = 5,
         frame: str = "fired",
     ) -> None:
-        check_count("steps", steps)
-        if steps > LONGEST:
-            raise ValueError(f"steps must be at most {LONGEST}, not {steps}")
+        steps = whole_number(steps, "steps", 1, LONGEST)
         if frame not in FRAMES:
             raise ValueError(f"frame must be one of {', '.join(FRAMES)}, not {frame!r}")
-        self.criterion, self.steps, self.frame = criterion_named(fitness), int(steps), frame
+        self.criterion, self.steps, self.frame = criterion_named(fitness), steps, frame
         self.image = _as_unit("the image", image)
         self.scored_on = self.image if scored_on is None else _as_unit("scored_on", scored_on)
         if self.scored_on.shape != self.image.shape:
@@ -80,7 +79,7 @@ class Landscape:
 
     def _scores(self, points: ArrayLike) -> np.ndarray:
         """(n, frames judged). Each patch stays in the cache while the whole swarm runs on it."""
-        rows = as_matrix("the points", np.atleast_2d(points)).astype(float)
+        rows = as_matrix(np.atleast_2d(points), "the points").astype(float)
         rule = rule_of(model_at(np.ones(rows.shape[1])), np.float32)
         for extreme in (rows.min(axis=0), rows.max(axis=0)):
             model_at(extreme)  # checks every row: a model for each would cost more than a small image's runs
@@ -193,7 +192,7 @@ def pso_pcnn(
     """
     if parameter_count not in (2, 3):
         raise ValueError(f"parameter_count must be 2 or 3, not {parameter_count!r}")
-    check_count("iterations", iterations)
+    iterations = as_count(iterations, "iterations")
     given = {"beta": beta_bounds, "decay": decay_bounds, "gain": gain_bounds, "threshold": (0, 1)}
     ranges = {name: _as_bounds(f"{name}_bounds", pair) for name, pair in given.items()}
     bounds = {name: ranges[name] for name in NAMES[parameter_count]}

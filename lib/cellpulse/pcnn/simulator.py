@@ -9,9 +9,10 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cellpulse.checks import as_matrix
 from cellpulse.pcnn._patch import LONGEST, Patch, Window, rule_of, windows
 from cellpulse.pcnn.kernels import COUNT, PULSES, STIMULUS, THRESHOLD, WAIT
-from cellpulse.pcnn.model import NEIGHBOURS, Model, as_matrix, check_count
+from cellpulse.pcnn.model import NEIGHBOURS, Model, as_count
 from cellpulse.threads import thread_count, thread_map
 
 _HALO = 32  # how far pulses may travel between two exchanges of state among the patches
@@ -101,12 +102,12 @@ def simulate(
     >>> run.signature
     array([1, 1, 1, 0])
     """
-    check_count("steps", steps)
+    steps = as_count(steps, "steps")
     network = Network(model, stimulus, threshold, seeds)
     recorded = steps * network.stimulus.size * (bool(frames) + bool(thresholds) * network.stimulus.itemsize)
     if recorded > _MOST_RECORDED:
         raise ValueError(f"keeping every step would take {recorded / 2**30:.0f} GiB, and the limit is 8: keep fewer")
-    return network.run(int(steps), frames=frames, thresholds=thresholds)
+    return network.run(steps, frames=frames, thresholds=thresholds)
 
 
 def grow(
@@ -177,7 +178,7 @@ class Network:
         start: ArrayLike = model.initial_threshold
         if threshold is not None:
             if isinstance(threshold, Real) or getattr(threshold, "ndim", None) == 0:
-                start = float(as_matrix("threshold", np.reshape(threshold, (1, 1)))[0, 0])
+                start = float(as_matrix(np.reshape(threshold, (1, 1)), "threshold")[0, 0])
             else:
                 start = self._like_stimulus("threshold", threshold)
         self.states: Mapping[int, ArrayLike] = {THRESHOLD: start}
@@ -223,7 +224,7 @@ class Network:
         frames = None if run.frames is None else np.empty((steps, length), np.uint8)
         thresholds = None if run.thresholds is None else np.empty((steps, length), self.stimulus.dtype)
         if self.model.fast_linking:
-            settled = patch.advance_fast(rule, int(self.model.max_passes), signature, frames, thresholds)
+            settled = patch.advance_fast(rule, self.model.max_passes, signature, frames, thresholds)
         else:
             patch.advance(rule, steps, signature, frames, thresholds)
 
@@ -242,7 +243,7 @@ class Network:
         return signature, settled
 
     def _like_stimulus(self, name: str, values: ArrayLike) -> np.ndarray:
-        matrix = as_matrix(name, values)
+        matrix = as_matrix(values, name)
         if matrix.shape != self.stimulus.shape:
             raise ValueError(f"{name} has the shape {matrix.shape}, but the stimulus has {self.stimulus.shape}")
         return matrix
@@ -250,7 +251,7 @@ class Network:
 
 def as_stimulus(values: ArrayLike, name: str = "the stimulus") -> np.ndarray:
     """`values` as a finite 2-D array of float32 or float64, or ValueError."""
-    matrix = as_matrix(name, values)
+    matrix = as_matrix(values, name)
     if matrix.dtype.kind in "ui" and matrix.max() > 1:
         raise ValueError(f"{name} is {matrix.dtype.name}: scale it with images.to_unit, or convert it to float")
     return matrix.astype(np.float32 if (matrix.dtype.kind, matrix.itemsize) == ("f", 4) else np.float64, copy=False)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from array import array
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellpulse.swarm._space import Box, violation_of
+from cellpulse.checks import whole_number
+from cellpulse.swarm._space import Box, unmasked, violation_of
 
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
@@ -33,7 +34,7 @@ def minimize(
     bounds: Any,
     method: str = "sa-pso",
     *,
-    args: tuple[Any, ...] = (),
+    args: Any = (),
     particles: int = 40,
     maxiter: int | None = None,
     maxfev: int | None = None,
@@ -60,7 +61,7 @@ def minimize(
     ----------
     func : callable
         ``func(points, *args)`` takes an (n, dims) array and returns n values. n is `particles`, less any points
-        that break a constraint or exceed `maxfev`. NaN marks a point as unusable.
+        that break a constraint or exceed `maxfev`. NaN or a masked value marks a point as unusable.
     bounds : sequence of (low, high), or scipy.optimize.Bounds
         Finite limits per dimension; `func` never sees a point outside them. ``low == high`` fixes a variable.
     method : {"sa-pso", "pso", "constriction"}
@@ -68,11 +69,12 @@ def minimize(
         `constriction_factor`. ``"sa-pso"`` does so too, and at each iteration replaces the swarm's best point by a
         personal best drawn with weight ``exp(-(f - f_best) / T)``.
     args : tuple
-        Further arguments of `func`.
+        Further arguments of `func`. Anything but a tuple is one argument.
     particles : int
         Size of the swarm. Times the dimensions, at most ten million.
     maxiter : int, optional
-        Moves of the swarm after its first evaluation. By default as many as `maxfev` pays for, or else 200.
+        Moves of the swarm after its first evaluation. By default 200, or with `maxfev` as many as it would pay for if
+        every point were feasible.
     maxfev : int, optional
         Most points to evaluate. Never exceeded.
     x0 : (dims,) or (n, dims) array, optional
@@ -114,17 +116,24 @@ def minimize(
     >>> result.x.round(6)
     array([1., 1.])
     """
-    _check_whole(1, particles=particles, maxfev=maxfev, stall=stall)
-    _check_whole(0, maxiter=maxiter)
+    particles = whole_number(particles, "particles", 1)
+    maxiter = None if maxiter is None else whole_number(maxiter, "maxiter", 0)
+    maxfev = None if maxfev is None else whole_number(maxfev, "maxfev", 1)
+    stall = None if stall is None else whole_number(stall, "stall", 1)
     _check_real(c1=c1, c2=c2, temperature=temperature, tol=tol)
     _check_share(cooling=cooling, speed_limit=speed_limit)
+    if tol is None or speed_limit is None:
+        raise ValueError("tol and speed_limit must be numbers, not None")
+    if tol and stall is None:
+        raise ValueError("tol applies only with stall, the number of moves over which the gain is measured")
+    args = args if isinstance(args, tuple) else (args,)
     if maxiter is None:
         maxiter = 200 if maxfev is None else (maxfev - 1) // particles
     keep, own_pull, social_pull = _coefficients(method, c1, c2, inertia, maxiter)
     if method != "sa-pso" and (cooling, temperature) != (None, None):
         raise ValueError(f"cooling and temperature apply to method 'sa-pso', not {method!r}")
     box, random = Box(bounds, at_bounds), np.random.default_rng(rng)
-    if int(particles) * len(box.low) > _MOST_COORDINATES:
+    if particles * len(box.low) > _MOST_COORDINATES:
         raise ValueError(f"particles must be at most {_MOST_COORDINATES // len(box.low):,} here, not {particles:,}")
     top_speed = speed_limit * box.width
 
@@ -208,14 +217,14 @@ class _Memory:
         self.history_x.frombytes(self.points[self.best].tobytes())
 
     def _evaluate(self, points: np.ndarray) -> np.ndarray:
-        values = np.asarray(self.objective(points))
+        values = np.asanyarray(self.objective(points))
         if values.shape not in ((len(points),), (len(points), 1)) or values.dtype.kind not in "biuf":
             raise ValueError(
                 f"func must return one real number per row of its {points.shape} argument, "
                 f"not {values.dtype} of shape {values.shape}"
             )
         self.evaluations += len(points)
-        return values.ravel()
+        return unmasked(values).ravel()
 
     def result(self, **outcome: Any) -> OptimizeResult:
         from scipy.optimize import OptimizeResult  # a fifth of a second, so not at the top
@@ -265,12 +274,6 @@ def _asks_to_stop(callback: Callable[[OptimizeResult], bool | None], so_far: Opt
         return bool(callback(so_far))
     except StopIteration:
         return True
-
-
-def _check_whole(least: int, **values: Any) -> None:
-    for name, value in values.items():
-        if value is not None and (not isinstance(value, Integral) or int(value) < least):
-            raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
 def _check_real(**values: Any) -> None:

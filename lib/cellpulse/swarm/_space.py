@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cellpulse.checks import as_array
+
 RULES = ("clip", "reflect", "wrap", "random")
+_FURTHEST = 1e300
 
 
 class Box:
@@ -23,6 +26,8 @@ class Box:
             raise ValueError("bounds must be one (low, high) pair of numbers per dimension")
         if not np.isfinite(pairs).all():
             raise ValueError("bounds must be finite, because the swarm starts spread over them")
+        if abs(pairs).max() > _FURTHEST:
+            raise ValueError(f"bounds must lie within {_FURTHEST:g} of zero, or a move could overflow")
         self.low, self.high = pairs.T.copy()
         if (self.low > self.high).any():
             raise ValueError(f"bounds of dimension {np.argmax(self.low > self.high)} have low above high")
@@ -35,7 +40,7 @@ class Box:
 
     def starting_points(self, x0: ArrayLike, particles: int) -> np.ndarray:
         """`x0` as rows that lie in the box."""
-        points = np.atleast_2d(np.asarray(x0, float))
+        points = np.atleast_2d(as_array(x0, "x0"))
         dims = len(self.low)
         if points.ndim != 2 or points.shape[1] != dims or len(points) > particles:
             raise ValueError(f"x0 must have shape ({dims},) or (at most {particles}, {dims}), not {np.shape(x0)}")
@@ -62,6 +67,11 @@ class Box:
         np.minimum(np.maximum(landing, self.low), self.high, out=position)
 
 
+def unmasked(values: Any) -> np.ndarray:
+    """What a user's function returned, as a plain array with NaN for each masked value."""
+    return values.astype(float).filled(np.nan) if np.ma.is_masked(values) else np.asarray(values)
+
+
 def violation_of(constraints: Any, dims: int) -> Callable[[np.ndarray], np.ndarray]:
     """A function that gives, for each row of points, the sum of the amounts by which it breaks `constraints`."""
     listed = constraints if isinstance(constraints, list | tuple) else [] if constraints is None else [constraints]
@@ -70,7 +80,11 @@ def violation_of(constraints: Any, dims: int) -> Callable[[np.ndarray], np.ndarr
     def violation(points: np.ndarray) -> np.ndarray:
         total = np.zeros(len(points))
         for function, low, high in parts:
-            values = np.array([np.ravel(function(point)) for point in points.copy()], float)
+            values = np.array([unmasked(function(point)).ravel() for point in points.copy()])
+            if values.dtype.kind not in "iuf":  # False would pass for 0, which meets "at least 0"
+                raise ValueError(f"a constraint must return numbers, not {values.dtype}: write x > 1 as x - 1")
+            if not {np.size(low), np.size(high)} <= {1, values.shape[1]}:
+                raise ValueError(f"a constraint returned {values.shape[1]} values, which does not match its limits")
             with np.errstate(invalid="ignore"):  # an infinite value against an infinite limit
                 excess = np.fmax(np.fmax(low - values, values - high), 0)
             total += np.where(np.isnan(values), np.inf, excess).sum(axis=1)
@@ -81,12 +95,16 @@ def violation_of(constraints: Any, dims: int) -> Callable[[np.ndarray], np.ndarr
 
 def _as_range(constraint: Any, dims: int) -> tuple[Callable[[np.ndarray], Any], ArrayLike, ArrayLike]:
     """Any of SciPy's four forms as ``low <= function(x) <= high``."""
+    low: ArrayLike
+    high: ArrayLike
     if isinstance(constraint, Mapping) and constraint.get("type") in ("ineq", "eq") and "fun" in constraint:
         low, high = 0.0, np.inf if constraint["type"] == "ineq" else 0.0
     elif hasattr(constraint, "lb"):
-        low, high = constraint.lb, constraint.ub
+        low, high = np.asarray(constraint.lb, float), np.asarray(constraint.ub, float)
     else:
         raise ValueError("a constraint must be a LinearConstraint, a NonlinearConstraint or {'type': 'ineq', 'fun': f}")
+    if np.isnan(low).any() or np.isnan(high).any():
+        raise ValueError("a constraint's limits must not be NaN: an open side is infinite")
     if np.any(np.greater_equal(low, high)):
         raise ValueError("a swarm cannot land on an equality constraint: eliminate a variable, or allow a band")
     if hasattr(constraint, "A") and constraint.A.shape[1] != dims:

@@ -1,10 +1,12 @@
 """Symmetries tie a template's weights together, which leaves fewer values to find."""
 
-from numbers import Integral
+from collections.abc import Callable
 
 import numpy as np
 
-_MOVES = {
+from cellpulse.checks import whole_number
+
+_MOVES: dict[str, tuple[Callable[[np.ndarray], np.ndarray], ...]] = {
     "none": (),
     "transpose": (np.transpose,),
     "point": (np.flip,),
@@ -26,8 +28,9 @@ def ties(symmetry: str, size: int = 3) -> np.ndarray:
     """
     if symmetry not in _MOVES:
         raise ValueError(f"symmetry must be one of {', '.join(SYMMETRIES)}, not {symmetry!r}")
-    if not isinstance(size, Integral) or size not in range(1, 12, 2):
-        raise ValueError(f"size must be an odd whole number from 1 to 11, not {size!r}")
+    size = whole_number(size, "size", 1, 11)
+    if size % 2 == 0:
+        raise ValueError(f"size must be odd, not {size}")
     first = np.arange(size * size).reshape(size, size)
     for move in _MOVES[symmetry] * 3:  # three rounds reach all eight images of a square
         first = np.minimum(first, move(first))
