@@ -268,6 +268,7 @@ HOLED = np.where(np.eye(4), np.nan, 0)
         ({"dt": 0}, "dt must be positive"),
         ({"dt": -0.1}, "dt must be positive"),
         ({"dt": np.nan}, "dt must be a finite number"),
+        ({"dt": 1e-9}, "millions of steps"),
         ({"steps": -1}, "steps must be a whole number"),
         ({"steps": 2.5}, "steps must be a whole number"),
         ({"steps": 2, "max_time": 1}, "not both"),

@@ -100,6 +100,8 @@ def simulate(
 
     if steps is None:
         limit = None if max_time is None else arguments.positive(max_time, "max_time")
+        if limit is None and step < 1e-6 * safe_step(template):
+            raise ValueError(f"dt={dt} would take millions of steps to settle: give steps, or a larger dt")
         if dt is None and method != "euler" and races.needs_accuracy(problem):
             step, method = step / 2, "rk4"
         grid = Grid(problem, step, method or "euler", tolerance)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from string import ascii_lowercase
 from typing import Any
 
-import matplotlib as mpl
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from PIL import Image
 
 WIDTH = 7.2  # inches: the full text width of a two-column journal
@@ -19,7 +19,7 @@ COLORS = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#00
 """Okabe and Ito's colour-blind-safe blue, vermilion, green, orange, purple and sky blue, then black and grey."""
 
 _STYLE = {
-    "axes.prop_cycle": mpl.cycler(color=COLORS),
+    "axes.prop_cycle": cycler(color=COLORS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9,

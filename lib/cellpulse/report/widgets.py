@@ -22,7 +22,7 @@ _WIDE = {"width": "440px"}
 class _MatrixBoxes(w.HBox):
     """A grid of number boxes whose `value` is a nested list."""
 
-    value = traitlets.List()
+    value: Any = traitlets.List()
     _filling = False
 
     def __init__(self, label: str, value: list[list[float]], step: float) -> None:

@@ -109,7 +109,7 @@ def _kernel_manager(stage: Path, job: Job) -> type[AsyncKernelManager]:
             specs = KernelSpecManager(kernel_dirs=[])
             super().__init__(kernel_spec_manager=specs, transport_encryption="auto", **options)
 
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(**options, env=environment)
 
     return OwnKernel

@@ -68,7 +68,7 @@ class Parameter:
         return result
 
     @property
-    def _type(self) -> type:
+    def _type(self) -> Any:
         leaf = self.default
         while isinstance(leaf, list):
             leaf = leaf[0]
