@@ -15,6 +15,7 @@ from cellpulse.evaluation.masks import dice
 from cellpulse.images.pages import discs, page
 from cellpulse.methods import _maps, _relief, _support, tuned
 from cellpulse.methods import adaptive as module
+from cellpulse.methods._outliers import without_hot_pixels
 from cellpulse.methods.adaptive import adaptive, cues, stimulus
 
 Y, X = np.mgrid[:256, :256]
@@ -146,6 +147,38 @@ def test_sensitivity_brings_in_faint_marks():
     image = 1 - 0.8 * strong - 0.25 * faint + 0.005 * NOISE
     assert not adaptive(image)[faint].any()
     assert adaptive(image, sensitivity=4)[faint].mean() > 0.9
+
+
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize("level", [0, 65535])
+def test_hot_and_dead_pixels_do_not_hide_the_objects(level, colour):
+    image, truth = discs(radius=12, rng=1)
+    frame = (20_000 + 1500 * (np.dstack([image, image, image / 2 + 0.2]) if colour else image)).astype(np.uint16)
+    frame[[0, 40, 40, 127, -1], [0, 60, 61, 128, 90]] = level
+    frame.flags.writeable = False
+    assert dice(adaptive(frame), truth) > 0.93
+
+
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize("gain, level", [(210, 255), (120, 255), (40, 255), (-60, 0), (-60, 255)])
+def test_a_scale_bar_does_not_hide_the_objects(gain, level, colour):
+    image, truth = discs(radius=12, rng=1)
+    frame = (gain * image + (10 if gain > 0 else 180)).astype(np.uint8)
+    frame = np.dstack([frame // 3, frame, frame]) if colour else frame
+    frame[-14:-8, -90:-10] = level
+    cv2.putText(frame, "50 um", (180, 236), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (level,) * 3, lineType=cv2.LINE_AA)
+    assert dice(adaptive(frame)[:220], truth[:220]) > 0.93
+
+
+def test_a_bar_that_is_the_only_mark_is_found():
+    bar = (np.abs(Y - 100) < 3) & (np.abs(X - 128) < 50)
+    assert dice(adaptive(np.where(bar, 0, 200 * VIGNETTE + NOISE)), bar) > 0.8
+
+
+def test_small_bright_spots_are_not_hot_pixels():
+    spots = 1000 * ndimage.gaussian_filter(1.0 * ((Y % 100 == 30) & (X % 100 == 30)), 0.8) + NOISE
+    np.testing.assert_array_equal(without_hot_pixels(spots)[30::100, 30::100], spots[30::100, 30::100])
+    assert adaptive(spots)[30::100, 30::100].all()
 
 
 def test_a_given_width_is_used():

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cellpulse.methods import _maps as maps
-from cellpulse.methods._support import in_tiles
+from cellpulse.methods._support import in_tiles, tiles
 
 _FINE = 0.7  # pixels over which every image is smoothed
 _TILT = 1.3  # how much the light may rise or fall between a black ground and a white one
@@ -64,11 +64,11 @@ def _typical_width(page: np.ndarray) -> float:
     removed: list[float] = []
     while not removed or min(page.shape) >= 4:
         closed = _close(page, 5)
-        gaps = closed - page
+        gaps, page = closed - page, maps.shrink(closed, 2)
+        del closed
         gaps -= 3 * np.median(maps.sample(gaps))
         deep = gaps[gaps > 0]
         removed.append(float((deep * deep * deep).sum()) / gaps.size / 2 ** len(removed))
-        page = maps.shrink(closed, 2)
     return 4 * 2 ** float(np.average(range(len(removed)), weights=removed) if any(removed) else 0)
 
 
@@ -88,24 +88,27 @@ def _relief(page: np.ndarray, background: np.ndarray, width: float, quantum: flo
     depth = background - page
     edge = maps.slope(depth)
     tilt = _tilt(maps.sample(edge), maps.sample(background))
-    light = _light(background, tilt)
-    depth /= light
-    edge /= light
-    ripple /= maps.sample(light)
+    for tile in tiles(page.shape, 0, 1024):
+        light = _light(background[tile.core], tilt)
+        depth[tile.core] /= light
+        edge[tile.core] /= light
+    ripple /= _light(maps.sample(background), tilt)
     grain = max(float(np.quantile(maps.sample(edge), 0.25)), 2.6 * float(np.quantile(ripple, 0.25)), quantum / 12)
     sure = edge > SURE * grain
-    light = light[sure]
     slopes = edge[sure]
     del edge
     if not slopes.size:
         return None
     # A step in the background, such as a margin's, sheds crumbs that may be far stronger than the marks.
     crumbs = in_tiles(lambda tile: cv2.dilate(maps.slope(tile), np.ones((25, 25))), background, 13)[sure]
+    background = background[sure]
+    shed = crumbs > slopes * _light(background, tilt) / 2
+    del background, crumbs
     weights = np.square(slopes - SURE * grain)
-    weights[crumbs > slopes * light / 2] /= 100
+    weights[shed] /= 100
     outline, typical = (float(np.average(part, weights=weights)) for part in (depth[sure], slopes))
     specks = slopes.size < DUST * depth.size and width < 4.5
-    del background, crumbs, light, slopes, sure, weights
+    del shed, slopes, sure, weights
 
     depths = maps.sample(depth)
     ground, noise = maps.centre_and_spread(depths[depths <= max(outline, depths.min())])
@@ -146,14 +149,17 @@ def _basins(page: np.ndarray, tilt: int, steep: float, unit: float) -> np.ndarra
         return np.clip((high + cv2.erode(tile, square) - 2 * tile) / (unit * _light(high, tilt)), -2, 2)
 
     flat, lowness = in_tiles(is_flat, page, 7, dtype=np.uint8), in_tiles(below_middle, page, 7)
+    shore = flat > cv2.erode(flat, np.ones((3, 3), np.uint8))
+    votes, not_high, sunk = np.abs(lowness[shore]) * (lowness[shore] - 0.8), lowness > -1, lowness > 0
+    del lowness
     count, labels, shapes, _ = cv2.connectedComponentsWithStats(flat, connectivity=4)
-    shore = flat > cv2.erode(flat, None)
-    owners, area = labels[shore], shapes[:, cv2.CC_STAT_AREA]
-    low = np.bincount(owners, np.abs(lowness[shore]) * (lowness[shore] - 0.8), count) > 0
+    del flat
+    low, area = np.bincount(labels[shore], votes, count) > 0, shapes[:, cv2.CC_STAT_AREA]
     contact = np.bincount(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]), minlength=count)
     spans = (shapes[:, [cv2.CC_STAT_HEIGHT, cv2.CC_STAT_WIDTH]] == page.shape).any(axis=1)
     margin = spans | (area < 0.16 * contact**2)
     inside = (low & ~margin & (area > 900) & (area < page.size / 2))[labels]
+    del labels
     near = cv2.dilate(inside.view(np.uint8), square)
-    creases = cv2.erode(near, square).view(bool) & (lowness > -1)
-    return inside | creases | (near.view(bool) & (lowness > 0))
+    creases = cv2.erode(near, square).view(bool) & not_high
+    return inside | creases | (near.view(bool) & sunk)

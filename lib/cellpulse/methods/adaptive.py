@@ -10,6 +10,7 @@ import numpy as np
 from cellpulse import pcnn
 from cellpulse.cnn.template import number_or
 from cellpulse.methods import _maps as maps
+from cellpulse.methods._outliers import painted_out, scale_bar, without_hot_pixels
 from cellpulse.methods._relief import BROAD, DUST, SURE, Relief, flatten, prepare
 from cellpulse.methods._support import in_tiles, tuned
 from cellpulse.threads import thread_map
@@ -43,6 +44,7 @@ def adaptive(
     fire first, and capture the neighbours that come near that surface; stains and show-through have no such seeds.
 
     It loses faint marks that stand apart from much stronger ones, and keeps show-through that is as sharp as the ink.
+    On a page with no ink it takes the stains. Hot pixels and a plain white or black scale bar do not sway it.
     A wide band along a side of the image counts as a margin, unless there is nothing else. Colour is read as grey.
     An image of two levels comes back as it is. An ordinary photograph has no two classes, and gives only its details.
 
@@ -106,10 +108,25 @@ def _two_levels(image: np.ndarray) -> tuple[str, np.ndarray] | None:
 
 
 def _two_classes(image: np.ndarray, foreground: str | None, sensitivity: float, width: float) -> tuple[str, np.ndarray]:
-    """Which side holds the marks, and their mask. Where the vote is close or opposes `foreground`, both are tried."""
+    """Which side holds the marks, and their mask."""
     if min(image.shape[:2]) < 3:
         return "dark", np.zeros(image.shape[:2], bool)
-    page, quantum = prepare(image)
+    image = without_hot_pixels(image)
+    if not (overlay := scale_bar(image)):
+        prepared = prepare(image)
+        del image
+        return _likelier_side(*prepared, foreground, sensitivity, width)
+    bar_side, bar = overlay
+    side, found = _likelier_side(*prepare(painted_out(image, bar)), foreground, sensitivity, width)
+    if np.count_nonzero(found) <= 2 * np.count_nonzero(bar):  # the bar is the chief mark after all
+        return _likelier_side(*prepare(image), foreground, sensitivity, width)
+    return side, found | bar if side == bar_side else found
+
+
+def _likelier_side(
+    page: np.ndarray, quantum: float, foreground: str | None, sensitivity: float, width: float
+) -> tuple[str, np.ndarray]:
+    """Where the vote is close or opposes `foreground`, both sides are tried."""
     skew, marks = _skew(page), partial(_marks, page, quantum, sensitivity, width)
     sides = side, other = ("bright", "dark") if skew > 0 else ("dark", "bright")
     if foreground == side or (foreground is None and abs(skew) >= _CLEAR_SKEW):
@@ -117,7 +134,8 @@ def _two_classes(image: np.ndarray, foreground: str | None, sensitivity: float, 
     found, rival = thread_map(marks, sides) if page.size <= _SMALL else map(marks, sides)
     if foreground and found.mean() < DUST:
         return other, rival & (rival.mean() < 0.5)  # all but the dust is a blank page
-    sharpness, handicap = np.sqrt(maps.slope(page)), 7 * abs(skew) + (0.2 if foreground else 1)
+    sharpness, handicap = maps.slope(page), 7 * abs(skew) + (0.2 if foreground else 1)
+    np.sqrt(sharpness, out=sharpness)
     return (other, rival) if _fit(rival, sharpness) > handicap * _fit(found, sharpness) else (side, found)
 
 
@@ -134,10 +152,13 @@ def _marks(page: np.ndarray, quantum: float, sensitivity: float, width: float, s
     bare, broad = relief.depth < 0.4, relief.width > BROAD
     del relief
     found = pcnn.grow(fed, 1.0, beta=values["beta"])
-    if broad:  # the ground needs seeds too, or the pattern on an object would leave holes in it
-        np.logical_not(found, out=fed)
-        roomy = cv2.dilate(found.view(np.uint8), np.ones((21, 21), np.uint8)) == 0
-        found = ~pcnn.grow(fed, 1.0, beta=1.0, seeds=roomy | (bare & ~found))
+    if broad:  # fill each gap that has no bare or roomy ground in it: it is only the pattern on an object
+        del fed
+        bare |= cv2.dilate(found.view(np.uint8), np.ones((21, 21), np.uint8)) == 0
+        gaps = np.asarray(cv2.connectedComponents((~found).view(np.uint8))[1], np.int32)
+        filled = np.ones(gaps.max() + 1, bool)
+        filled[gaps[bare & ~found]] = False
+        found = filled[gaps]
     return found
 
 
