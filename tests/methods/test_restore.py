@@ -106,6 +106,24 @@ def test_noise_of_one_kind_is_removed(level):
     assert psnr(restore(noisy), clean) > 33
 
 
+@pytest.mark.parametrize("density", [0.1, 0.3])
+@pytest.mark.parametrize("part", [np.s_[:, :200], np.s_[60:140, 150:250]], ids=["side", "patch"])
+@pytest.mark.parametrize("name", ["camera", "astronaut", "page"])
+def test_noise_on_a_part_of_the_image_is_removed(name, part, density):
+    clean = picture(name)
+    noisy = clean.copy()
+    noisy[part] = impulse_noise(clean, density)[part]
+    assert psnr(restore(noisy), clean) > psnr(noisy, clean) + 15
+
+
+@pytest.mark.parametrize("photons", [0.5, 3])
+def test_zero_counts_on_a_dark_ground_are_not_pepper(photons):
+    nuclei = np.hypot(*(np.indices((256, 256)) % 128 - 60)) < 12
+    clean = np.random.default_rng(0).poisson(photons + 150 * nuclei).astype(np.uint8)
+    assert (restore(clean) != clean).mean() < 0.005
+    assert restore(impulse_noise(clean, 0.05))[nuclei].min() > 0
+
+
 def test_gain_and_offset_do_not_matter():
     noisy = impulse_noise(picture("camera")[100:200, 200:300], 0.3)
     expected = restore(noisy)

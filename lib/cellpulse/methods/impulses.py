@@ -15,6 +15,9 @@ _ENOUGH = 2000  # pixels from which a density is read to about 0.01
 _HOPELESS = 0.98  # beyond this density nothing is left to restore from, and the pattern is taken as meant
 _DOUBT = 0.25  # a pixel is kept only if it is less likely than this to be wrong
 _FAR = 0.2  # share of the range from which a grey counts as unlike black, or unlike white
+_CALM = 0.06  # share of the range within which the neighbours of a lone pixel agree; clipped texture is rougher
+_PATCH, _CROWD = np.ones((33, 33), np.uint8), 4  # so many lone pixels in such a window are noise
+_MARGIN = 3  # a patch takes in sound pixels, and calm ones are likelier to be those
 _KINDS = 9 * 6 * 4 * 4
 
 
@@ -69,6 +72,33 @@ def sample(image: np.ndarray) -> np.ndarray:
     return image[:: 1 + image.shape[0] * image.shape[1] // _SAMPLE]
 
 
+def _grain(channel: np.ndarray, grey: np.ndarray, level: float, middle: float, span: float) -> np.ndarray | None:
+    """Where `level` is only the tail of the image's own grain, as zero is among few photons; None if nowhere."""
+    if 2 * abs(middle - level) > _FAR * span:
+        return None
+    distances = np.abs(sample(channel) - np.float64(level))
+    step = distances.min(where=distances > 0, initial=span)
+    ends, firsts, seconds = (np.count_nonzero(np.abs(distances - n * step) < step / 4) for n in range(3))
+    reach = 2 * abs(middle - level) + 3 * step
+    if firsts < ends / 8 or not seconds or reach > min(20 * step, _FAR * span):
+        return None
+    objects = grey & ((channel > level + reach) | (channel < level - reach)).view(np.uint8)
+    return 1 - cv2.dilate(objects, np.ones((3, 3), np.uint8))
+
+
+def _patches(lone: list[np.ndarray], found: np.ndarray) -> np.ndarray | None:
+    """Where `lone` black or white pixels crowd that are not yet `found`, if somewhere both kinds do."""
+
+    def crowded(marked: np.ndarray) -> np.ndarray:
+        return cv2.boxFilter(marked, -1, _PATCH.shape, normalize=False, borderType=cv2.BORDER_CONSTANT) >= _CROWD
+
+    left = (lone[0] | lone[1]) & ~found
+    if np.count_nonzero(left) < _CROWD:
+        return None
+    patches = crowded(left)
+    return patches.view(np.uint8) if (patches & crowded(lone[0]) & crowded(lone[1])).any() else None
+
+
 def _in_channel(channel: np.ndarray, black: float, white: float) -> np.ndarray:
     some = sample(channel)
     between = some[(some > black) & (some < white)]
@@ -83,21 +113,35 @@ def _in_channel(channel: np.ndarray, black: float, white: float) -> np.ndarray:
         densities.append(density)
     if sum(densities) >= _HOPELESS:  # in a picture that is nearly all white, salt does not show
         densities = [min(densities)] * 2
-    found = np.zeros(channel.shape, np.uint8)
-    if 0 < sum(densities) < _HOPELESS:
-        grey = 1 - (extremes[0] | extremes[1])
-        unlike = [channel > dark, channel < bright]
+    grey = 1 - (extremes[0] | extremes[1])
+    unlike = [grey & distant.view(np.uint8) for distant in (channel > dark, channel < bright)]
+
+    def explained(densities: list[float]) -> np.ndarray:
+        found = np.zeros(channel.shape, np.uint8)
         for extreme, distant, density in zip(extremes, unlike, densities, strict=True):
-            if density:
-                found |= _false(extreme, grey, grey & distant.view(np.uint8), density, 1 - sum(densities))
+            if density and sum(densities) < _HOPELESS:
+                found |= _false(extreme, grey, distant, density, 1 - sum(densities))
+        return found
+
+    found = explained(densities)
+    # Noise on a part of the image is denser there than the whole image's density explains.
+    calm: np.ndarray = (cv2.morphologyEx(channel, cv2.MORPH_GRADIENT, _CROSS) < _CALM * (white - black)).view(np.uint8)
+    amid: list[np.ndarray] = [calm & cv2.erode(distant, _CROSS) for distant in unlike]
+    if (patches := _patches([a & extreme for a, extreme in zip(amid, extremes, strict=True)], found)) is not None:
+        judged = patches & (amid[0] | amid[1])
+        share = cv2.countNonZero(judged & ~grey) / max(cv2.countNonZero(judged), 1)
+        found |= explained([min(_MARGIN * share, 0.8) / 2] * 2) & cv2.dilate(patches, _PATCH)
+    for extreme, level in zip(extremes, (black, white), strict=True):
+        if (grain := _grain(channel, grey, level, float(middle), white - black)) is not None:
+            found &= ~(extreme & grain)
     return found.view(bool)
 
 
 def find_impulses(image: np.ndarray) -> np.ndarray:
     """Mark the samples that impulse noise has probably replaced.
 
-    Only the image's lowest and highest value can be impulses. The density of each is measured per channel, and taken
-    to be the same all over the image.
+    Only the image's lowest and highest value can be impulses. The density of each is measured per channel, over the
+    whole image and again in any patches where lone pixels of both are left.
 
     Parameters
     ----------
