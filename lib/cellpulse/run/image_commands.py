@@ -4,7 +4,7 @@ import gc
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import StrEnum
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,15 +14,16 @@ from cellpulse.catalogue import METHODS
 from cellpulse.files import parse_yaml, read_mapping
 from cellpulse.run.options import Pairs, Scheduler, Workers
 
-
-class Foreground(StrEnum):
-    dark = "dark"
-    bright = "bright"
-
-
 Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT", help="Image files, or folders of them.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the results and results.csv go.")]
 MethodName = Annotated[str | None, typer.Option("--method", metavar="NAME", help="One of the methods above.")]
+TemplateName = Annotated[
+    str | None, typer.Option(metavar="FILE", help="A saved template, or a name in the library, to run.")
+]
+Foreground = Annotated[
+    Literal["dark", "bright"] | None,
+    typer.Option(help="By default adaptive takes the smaller class, defects both, and pso-pcnn the bright one."),
+]
 Params = Annotated[Path | None, typer.Option(metavar="FILE", help="A YAML file of 'name: value' lines.")]
 Sheet = Annotated[bool, typer.Option("--contact-sheet", help="Draw each input beside its result, in DIR/sheets.")]
 ValueRange = Annotated[
@@ -31,76 +32,58 @@ ValueRange = Annotated[
 ]
 
 
-def _with_methods(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the task's methods and their parameters to the command's help."""
-    paragraphs = [command.__doc__ or "", "Methods, and their parameters at the default values:"]
-    for number, (name, method) in enumerate(METHODS[command.__name__].items()):
+def _run(
+    task: str,
+    inputs: Inputs,
+    out: Out,
+    method: MethodName = None,
+    pairs: Pairs = None,
+    params: Params = None,
+    value_range: ValueRange = None,
+    sheet: Sheet = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    **named: Any,
+) -> None:
+    """What every task's command does; `named` holds the options that only this task has."""
+    values = _values(params, pairs, method=method, **named)
+    by_template = task == "edges" and "template" in values
+    name = values.pop("method", "template" if by_template else next(iter(METHODS[task])))
+    stated = values.pop("value_range", None)
+    with loading():
+        from cellpulse.recipes import Recipe
+        from cellpulse.run.batch import run_batch
+
+        recipe = Recipe(task, name, values, value_range or stated)
+        recipe.rehearse()
+    if run_batch(recipe, inputs, out, sheet=sheet, workers=workers, scheduler=scheduler):
+        raise typer.Exit(1)
+
+
+def _command(task: str, summary: str, **own: Any) -> Callable[..., None]:
+    """`_run` for one task, with its `own` options after --method, and its methods in the help."""
+
+    def command(**options: Any) -> None:
+        _run(task, **options)
+
+    _, *shared, _ = signature(_run).parameters.values()
+    shared[3:3] = [Parameter(name, shared[0].kind, default=None, annotation=kind) for name, kind in own.items()]
+    paragraphs = [summary, "Methods, and their parameters at the default values:"]
+    for number, (name, method) in enumerate(METHODS[task].items()):
         lines = [f"{name}{'' if number else ' (default)'}: {method.summary}"]
         for setting, meaning in method.manual.items():
             lines += textwrap.wrap(f"  -p {setting:21}  {meaning}", 78, subsequent_indent=" " * 28)
         paragraphs.append("\n".join(lines))
-    command.__doc__ = "\n\n".join(paragraphs)
+    command.__name__, command.__doc__ = task, "\n\n".join(paragraphs)
+    vars(command)["__signature__"] = Signature(shared)
     return command
 
 
-@_with_methods
-def edges(
-    inputs: Inputs,
-    out: Out,
-    method: MethodName = None,
-    template: Annotated[
-        str | None, typer.Option(metavar="FILE", help="A saved template, or a name in the library, to run.")
-    ] = None,
-    pairs: Pairs = None,
-    params: Params = None,
-    value_range: ValueRange = None,
-    sheet: Sheet = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-) -> None:
-    """Find edges, and write a mask in which white means found."""
-    values = _values(params, pairs, method=method, template=template)
-    if "template" in values:
-        values.setdefault("method", "template")
-    _run("edges", values, value_range, inputs, out, sheet=sheet, workers=workers, scheduler=scheduler)
-
-
-@_with_methods
-def denoise(
-    inputs: Inputs,
-    out: Out,
-    method: MethodName = None,
-    pairs: Pairs = None,
-    params: Params = None,
-    value_range: ValueRange = None,
-    sheet: Sheet = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-) -> None:
-    """Remove salt-and-pepper noise, keeping colour and bit depth."""
-    values = _values(params, pairs, method=method)
-    _run("denoise", values, value_range, inputs, out, sheet=sheet, workers=workers, scheduler=scheduler)
-
-
-@_with_methods
-def segment(
-    inputs: Inputs,
-    out: Out,
-    method: MethodName = None,
-    foreground: Annotated[
-        Foreground | None,
-        typer.Option(help="By default adaptive takes the smaller class, defects both, and pso-pcnn the bright one."),
-    ] = None,
-    pairs: Pairs = None,
-    params: Params = None,
-    value_range: ValueRange = None,
-    sheet: Sheet = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-) -> None:
-    """Find ink, objects or defects, and write a mask in which white means found."""
-    values = _values(params, pairs, method=method, foreground=foreground and foreground.value)
-    _run("segment", values, value_range, inputs, out, sheet=sheet, workers=workers, scheduler=scheduler)
+edges = _command("edges", "Find edges, and write a mask in which white means found.", template=TemplateName)
+denoise = _command("denoise", "Remove salt-and-pepper noise, keeping colour and bit depth.")
+segment = _command(
+    "segment", "Find ink, objects or defects, and write a mask in which white means found.", foreground=Foreground
+)
 
 
 def _values(file: Path | None, pairs: list[tuple[str, str]] | None, **options: str | None) -> dict[str, Any]:
@@ -112,26 +95,6 @@ def _values(file: Path | None, pairs: list[tuple[str, str]] | None, **options: s
         items = [text] if name == "template" else parse_yaml(f"[{text}]", name)
         values[name] = items[0] if len(items) == 1 else items
     return values | {name: value for name, value in options.items() if value is not None}
-
-
-def _run(
-    task: Literal["edges", "denoise", "segment"],
-    values: dict[str, Any],
-    value_range: tuple[float, float] | None,
-    inputs: list[Path],
-    out: Path,
-    **options: Any,
-) -> None:
-    method = values.pop("method", next(iter(METHODS[task])))
-    stated = values.pop("value_range", None)
-    with loading():
-        from cellpulse.recipes import Recipe
-        from cellpulse.run.batch import run_batch
-
-        recipe = Recipe(task, method, values, value_range or stated)
-        recipe.rehearse()
-    if run_batch(recipe, inputs, out, **options):
-        raise typer.Exit(1)
 
 
 @contextmanager
