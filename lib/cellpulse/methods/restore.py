@@ -43,7 +43,7 @@ def restore(image: np.ndarray, *, rounds: int = 3) -> np.ndarray:
 
     An impulse is a pixel at the image's lowest or highest value that its surroundings do not account for; see
     `cellpulse.methods.impulses.find_impulses`. So impulses of random value stay, as do those smeared by JPEG or
-    resizing. Noise on only a part of the image is found if it has both salt and pepper and strikes about 5% to 50% of
+    resizing. Noise on only a part of the image is found if it has both salt and pepper and strikes 10% to 50% of
     that part. Lone specks of one pixel, such as saturated stars, are taken for noise.
 
     Parameters
