@@ -54,8 +54,8 @@ def random_case(seed, longest):
     return shared | {"template": template, "x0": x0, "bias": bias, "fixed": fixed}, shared | plain
 
 
-@settings(max_examples=60)
-@given(seed=st.integers(0, 2**32), longest=st.sampled_from([2, 6, 25]))
+@settings(max_examples=100)
+@given(seed=st.integers(0, 2**32), longest=st.sampled_from([2, 6, 25, 220]))  # the last is swept in several bands
 def test_any_network_follows_the_equation(seed, longest):
     ours, plain = random_case(seed, longest)
     expected = reference.integrate(**plain)

@@ -56,8 +56,8 @@ def _settings(dtype: np.dtype, method: str, dt: float, tolerance: float, *bounda
 
 
 def _tile(halo: tuple[int, int]) -> tuple[int, int]:
-    """The largest tile: small enough for the second-level cache, unless most of the work would then be in its halo."""
-    return 32 + 9 * halo[0], max(3 * halo[1], 280 if halo[1] > 8 else 560)
+    """The largest tile: large beside its halo, and narrow enough for a sweep to stay in the second-level cache."""
+    return 32 + 18 * halo[0], max(3 * halo[1], 560)
 
 
 @lru_cache(maxsize=32)

@@ -4,6 +4,9 @@ A window is stored flat, one plane of `work` for each quantity, so that a neighb
 long loop over vectors of cells. That loop runs through the margins, and up to a vector beyond either end. What it
 leaves there is never read by a cell that is copied back, so each cell sees the same operations in the same order
 wherever the windows fall.
+
+A large window is swept once from top to bottom, each step following just behind the one before, so that its rows are
+still in the cache.
 """
 
 from __future__ import annotations
@@ -24,6 +27,7 @@ Vector = Any  # neighbouring cells, in registers
 STATE, OUTPUT, OTHER_OUTPUT, DRIVE, SUM, HELD, START, SLOPES, INPUT = range(9)
 FIXED, ZERO_FLUX, PERIODIC = range(3)
 CHANGING, RESTLESS, CREEPING, BROKEN = 1, 2, 4, 8  # what `advance` has seen; `_judge` defines them
+BAND = 1 << 15  # bytes of a plane that take a step together
 LINE = 64  # bytes in a cache line, to which the length of a row is rounded up
 
 
@@ -67,17 +71,18 @@ def _fetch(
 
 @inner
 def _surround(
-    work: Cells, plane: int, stride: int, window: Window, field: Window, boundary: int, outside: float
+    work: Cells, plane: int, stride: int, window: Window, field: Window, top: int, bottom: int, run: Settings
 ) -> None:
-    """Renew the boundary: the cells of `window` that lie outside `field`."""
+    """Renew the boundary, which is the part of `window` outside `field`, next to the rows from `top` to `bottom`."""
+    boundary, outside = run.boundary, run.outside
     column = window.left if window.left < field.left else field.right
     while column < window.right:
         twin = field.left + _inside(column - field.left, field.right - field.left, boundary)
-        for line in range(plane + field.top * stride, plane + field.bottom * stride, stride):
+        for line in range(plane + top * stride, plane + bottom * stride, stride):
             work[line + column] = outside if boundary == FIXED else work[line + twin]
         column = field.right if column == field.left - 1 else column + 1
-    row = window.top if window.top < field.top else field.bottom
-    while row < window.bottom:
+    row = window.top if window.top < top == field.top else field.bottom
+    while row < (window.bottom if bottom == field.bottom else field.top):
         line = plane + row * stride + window.left
         twin = field.top + _inside(row - field.top, field.bottom - field.top, boundary)
         if boundary == FIXED:
@@ -184,7 +189,7 @@ def advance(
     work, size, lanes = pointer(planes), planes.shape[1], VECTOR_BYTES // planes.itemsize
     dt, low, high, rk4, holds = run.dt, net.low, net.high, run.stages > 1, held.shape[0] > 0
     channels, updates, seen = u.shape[0], steps * run.stages, 0
-    state, drive, sums, feedback = STATE * size, DRIVE * size, SUM * size, net.feedback
+    state, drive, sums, feedback, pieces = STATE * size, DRIVE * size, SUM * size, net.feedback, net.pieces
     for j in range(jobs.shape[0]):
         job = Window(jobs[j, 0], jobs[j, 1], jobs[j, 2], jobs[j, 3])
         rows = _extent(job.top, job.bottom, updates * net.reach[0], net.margin[0], height, run.boundary)
@@ -208,53 +213,63 @@ def advance(
         if holds:
             _fetch(work, HELD * size + origin, stride, lanes, window, held, run.boundary, outside)
 
-        output, other = OUTPUT * size, OTHER_OUTPUT * size
-        for update in range(updates + 1):
-            if update == 0 or net.output_pieces[1]:
-                for i in range(start, stop, lanes):
-                    x = load(work, state + i)
-                    first, last = net.output_pieces
-                    store(work, output + i, _evaluate(net.pieces, first, last, x) if last else _clip(x, low, high))
-            for turn in range(1 + net.reads_states):
-                _surround(work, (state if turn else output) + origin, stride, window, field, run.boundary, run.outside)
-
-            halo = (updates - update) * net.reach[0]  # the rows that still matter
-            start = (1 + max(job.top - halo, field.top) - window.top) * stride
-            stop = (1 + min(job.bottom + halo, field.bottom) - window.top) * stride
-            span, signals, base = (start, stop, lanes), (INPUT * size, state, output), drive
-            if update == 0:
-                for i in range(start, stop, lanes):
-                    total = where(-1 if bias.shape[0] else 0, load(work, drive + i), 0)
-                    store(work, drive + i, _add_taps(total, work, INPUT * size + i, stride, lanes, net.control) + net.z)
-            if update == 0 and net.constant.shape[0]:
-                _add_differences(work, drive, drive, span, stride, net.constant, net.pieces, signals, channels, size)
-            if net.moving.shape[0]:
-                _add_differences(work, sums, drive, span, stride, net.moving, net.pieces, signals, channels, size)
-                base = sums
-
-            for i in range(start, stop, lanes):
-                x = load(work, state + i)
-                goal = _add_taps(load(work, base + i), work, output + i, stride, lanes, feedback)
-                if holds:
-                    goal = where(load(work, HELD * size + i) > 0, x, goal)
-                if update == updates:
-                    store(work, sums + i, goal)
+        # A sweep cannot wrap from the top to the bottom, nor read a state that the rows above have moved on from.
+        whole = net.reads_states or stride < lanes or (run.boundary == PERIODIC and window.top < field.top)
+        lag = 0 if whole else net.reach[0] + 1
+        band = window.bottom - window.top if whole else 1 + BAND // (stride * planes.itemsize)
+        for front in range(field.top, field.bottom + (updates + 1) * lag, band):
+            for update in range(-1, updates + 1):  # the first only sets the outputs, and the last finds the goals
+                halo = (updates - update) * net.reach[0]  # the rows that still matter
+                top, bottom = max(job.top - halo, field.top), min(job.bottom + halo, field.bottom)
+                above, below = max(front - (update + 1) * lag, top), min(front - (update + 1) * lag + band, bottom)
+                if above >= below:
                     continue
-                if rk4:
-                    x = _runge_kutta(work, START * size + i, SLOPES * size + i, x, goal - x, dt, update % 4)
-                else:
-                    x = x + dt * (goal - x)
-                store(work, state + i, x)
-                store(work, other + i, _clip(x, low, high))
-            output, other = other, output
+                start = (1 + top - window.top) * stride
+                stop = start + (below - top) * stride
+                start += -(-(above - top) * stride // lanes) * lanes  # where the band before ran on to
+                output, other = (OUTPUT + update % 2) * size, (OTHER_OUTPUT - update % 2) * size
+                span, signals, base = (start, stop, lanes), (INPUT * size, state, output), drive
 
-        for row in range(job.top, job.bottom):
-            first, count = origin + row * stride + job.left, job.right - job.left
-            copy(pointer(target), row * width + job.left, work, (sums if goals else state) + first, count)
-            for i in range(0, count, lanes):
-                counted = -1 if count - i >= lanes else (1 << (count - i)) - 1
-                x, goal = load(work, state + first + i), load(work, sums + first + i)
-                flags |= _judge(x, goal, counted, dt, run.tolerance, low, high)
+                if update == 0:
+                    for i in range(start, stop, lanes):
+                        total = where(-1 if bias.shape[0] else 0, load(work, drive + i), 0)
+                        total = _add_taps(total, work, INPUT * size + i, stride, lanes, net.control)
+                        store(work, drive + i, total + net.z)
+                if update == 0 and net.constant.shape[0]:
+                    _add_differences(work, drive, drive, span, stride, net.constant, pieces, signals, channels, size)
+                if update >= 0 and net.moving.shape[0]:
+                    _add_differences(work, sums, drive, span, stride, net.moving, pieces, signals, channels, size)
+                    base = sums
+
+                for i in range(start, stop if update >= 0 else start, lanes):
+                    x = load(work, state + i)
+                    goal = _add_taps(load(work, base + i), work, output + i, stride, lanes, feedback)
+                    if holds:
+                        goal = where(load(work, HELD * size + i) > 0, x, goal)
+                    if update == updates:
+                        store(work, sums + i, goal)
+                        continue
+                    if rk4:
+                        x = _runge_kutta(work, START * size + i, SLOPES * size + i, x, goal - x, dt, update % 4)
+                    else:
+                        x = x + dt * (goal - x)
+                    store(work, state + i, x)
+                    store(work, other + i, _clip(x, low, high))
+
+                if update < 0 or net.output_pieces[1]:
+                    first, last = net.output_pieces
+                    for i in range(start, stop, lanes):
+                        x = load(work, state + i)
+                        store(work, other + i, _evaluate(pieces, first, last, x) if last else _clip(x, low, high))
+                for turn in range(1 + net.reads_states if update < updates else 0):
+                    _surround(work, (state if turn else other) + origin, stride, window, field, above, below, run)
+                for row in range(above, below if update == updates else above):
+                    first, count = origin + row * stride + job.left, job.right - job.left
+                    copy(pointer(target), row * width + job.left, work, (sums if goals else state) + first, count)
+                    for i in range(0, count, lanes):
+                        counted = -1 if count - i >= lanes else (1 << (count - i)) - 1
+                        x, goal = load(work, state + first + i), load(work, sums + first + i)
+                        flags |= _judge(x, goal, counted, dt, run.tolerance, low, high)
         jobs[j, 4] = flags
         seen |= flags
     return seen

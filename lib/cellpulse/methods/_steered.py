@@ -5,6 +5,7 @@ Images are flattened, so that a neighbour is an offset and every loop runs along
 """
 
 from collections.abc import Sequence
+from typing import Any
 from itertools import product
 
 import numpy as np
@@ -84,7 +85,7 @@ def _assemble(weights: np.ndarray, places: np.ndarray, products: np.ndarray, tem
 
 @njit(cache=True, nogil=True)
 def _feedback(
-    template: np.ndarray, offsets: np.ndarray, x: np.ndarray, absolute: bool, start: int, count: int, out: np.ndarray
+    template: np.ndarray, offsets: np.ndarray, x: np.ndarray, absolute: Any, start: int, count: int, out: np.ndarray
 ) -> None:
     """The template, or its absolute values, applied to `count` cells of each channel from `start` on."""
     first, cells = np.uint64(start), np.uint64(count)
