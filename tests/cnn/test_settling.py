@@ -116,7 +116,7 @@ FAILURES = {
     "linear growth": ("diverged", Template(1.1, 1, output=cnn.LINEAR), {}),
     "steady drift": ("diverged", replace(HEAT, z=0.1), {}),
     "out of time": ("unsettled", Template(0, 1), {"dt": 0.1, "max_time": 2}),
-    "step below rounding": ("unsettled", Template(0, 1, x0=1), {"dt": 1e-20}),
+    "step below rounding": ("unsettled", Template(0, 1, x0=1), {"dt": 1e-20, "max_time": 1}),
 }
 
 

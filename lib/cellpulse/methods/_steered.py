@@ -5,8 +5,8 @@ Images are flattened, so that a neighbour is an offset and every loop runs along
 """
 
 from collections.abc import Sequence
-from typing import Any
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numba import njit
