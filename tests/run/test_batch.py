@@ -251,15 +251,19 @@ def test_small_images_run_side_by_side_and_large_ones_alone(worked, monkeypatch)
     assert_each_row_has_its_own_median(3)
 
 
-def test_a_long_batch_goes_to_processes_with_the_same_results(monkeypatch):
+@pytest.mark.parametrize(
+    ("processes", "threads", "chosen"),
+    [(0, 1e9, (2, "processes")), (1e9, 0, (2, "threads")), (1e9, 1e9, (1, "threads"))],
+)
+def test_a_long_batch_chooses_its_workers_and_gives_the_same_results(monkeypatch, processes, threads, chosen):
     asked, run_jobs = [], batch.run_jobs
-    monkeypatch.setattr(batch, "run_jobs", lambda *jobs, **how: asked.append(how["prefer"]) or run_jobs(*jobs, **how))
-    monkeypatch.setattr(batch, "_python_seconds", lambda recipe: batch._WORTH_PROCESSES / 3.5)
+    monkeypatch.setattr(batch, "run_jobs", lambda *jobs, **how: asked.append(how) or run_jobs(*jobs, **how))
+    for name, value in {"_LONG": 5, "_WORTH_PROCESSES": processes - 1, "_WORTH_THREADS": threads}.items():
+        monkeypatch.setattr(batch, name, value)
     for seed in range(7):
         put(f"in/{seed}.png", seed=seed)
-        if seed in (2, 6):
-            command(f"{MEDIAN} in --workers 2")
-    assert asked == ["threads", "processes"]
+    command(f"{MEDIAN} in --workers 2")
+    assert [(how["workers"], how["prefer"]) for how in asked] == [chosen]
     assert_each_row_has_its_own_median(7)
 
 

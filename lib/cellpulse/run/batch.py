@@ -26,7 +26,9 @@ from cellpulse.run.tables import write_csv
 from cellpulse.threads import thread_map
 
 _COLUMNS = ("input", "output", "task", "method", "seconds", "notes", "error")
-_WORTH_PROCESSES = 3.0  # seconds of Python in a batch, from which sharing them repays starting processes
+_LONG = 100  # images, from which a batch times its first few to choose its workers
+_WORTH_PROCESSES = 2.0  # seconds of work that repay starting processes
+_WORTH_THREADS = 0.005  # seconds an image; a quicker one is mostly Python, over which threads only contend
 
 
 @dataclass(frozen=True)
@@ -167,16 +169,14 @@ def _outcomes(
         yield from run_jobs(work, jobs(waiting), scheduler=scheduler)
         return
     for group, team in rounds([files[index] for index in waiting], workers):
-        apart = team > 1 and len(group) * _python_seconds(recipe) > _WORTH_PROCESSES
-        indices = (waiting[place] for place in group)
+        indices, apart = [waiting[place] for place in group], False
+        if team > 1 and len(indices) >= _LONG:
+            trials, indices = list(map(work, jobs(indices[:3]))), indices[3:]
+            yield from trials
+            seconds = min(trial.row.get("seconds", _WORTH_THREADS) for trial in trials)
+            apart = seconds * len(indices) > _WORTH_PROCESSES
+            team = team if apart or seconds >= _WORTH_THREADS else 1
         yield from run_jobs(work, jobs(indices), workers=team, prefer="processes" if apart else "threads")
-
-
-def _python_seconds(recipe: Recipe) -> float:
-    """About what an image costs outside the kernels. Threads cannot share that, and it is most of a small image."""
-    start = time.thread_time()
-    recipe.rehearse()
-    return time.thread_time() - start
 
 
 def _digest(recipe: Recipe) -> str:
