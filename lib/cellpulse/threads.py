@@ -77,9 +77,9 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
 def in_bands(function: Callable[[int, int], Result], rows: int, *, nanoseconds: float) -> list[Result]:
     """Call ``function(start, stop)`` on bands that cover ``range(rows)``, one band per thread.
 
-    `nanoseconds` is a rough cost of the whole job: one that takes less than waking a thread runs as one band.
+    `nanoseconds` is a rough cost of the whole job: one that would not repay waking a thread runs as one band.
     """
-    if nanoseconds < 100_000:
+    if nanoseconds < 400_000:
         return [function(0, rows)]
     bands = max(1, min(thread_count(), rows))
     return thread_map(lambda band: function(rows * band // bands, rows * (band + 1) // bands), range(bands))

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from cellpulse import swarm
 from cellpulse.checks import as_matrix, whole_number
 from cellpulse.pcnn import kernels, models
-from cellpulse.pcnn._patch import LONGEST, Patch, Window, rule_of, windows
+from cellpulse.pcnn._patch import LONGEST, Patch, Rule, Window, rule_of, windows
 from cellpulse.pcnn.criteria import criterion_named
 from cellpulse.pcnn.model import NEIGHBOURS, Model, as_count
 from cellpulse.pcnn.simulator import as_stimulus, simulate
 from cellpulse.threads import thread_count, thread_map
 
+_KEPT = 8  # patches that stay laid out from one call to the next
 FRAMES = ("fired", "last", "best")
 NAMES = {2: ("beta", "threshold"), 3: ("beta", "decay", "gain")}
 
@@ -62,6 +63,7 @@ class Landscape:
         if self.scored_on.shape != self.image.shape:
             raise ValueError(f"scored_on has the shape {self.scored_on.shape}, but the image has {self.image.shape}")
         self._windows = windows(self.image.shape, self.steps, at_least=thread_count(), planes=4)
+        self._ready: dict[int, tuple[Patch, np.ndarray]] = {}  # taken out while in use, so threads never share one
         self._mass = sum(thread_map(lambda window: int(self._levels(window).sum(dtype=np.int64)), self._windows))
 
     def __call__(self, points: ArrayLike) -> np.ndarray:
@@ -77,6 +79,13 @@ class Landscape:
     def _levels(self, window: Window) -> np.ndarray:
         return (self.scored_on[window] * kernels.WHITE).astype(np.uint32)
 
+    def _laid_out(self, window: Window, rule: Rule) -> tuple[Patch, np.ndarray]:
+        patch = Patch(self.image, window, (1, 1), self.steps)
+        patch.load(rule, {}, None)
+        levels = np.zeros((1, patch.marks.shape[1]), np.uint32)
+        patch.grid(levels)[0][patch.core] = self._levels(window)
+        return patch, levels[0]
+
     def _scores(self, points: ArrayLike) -> np.ndarray:
         """(n, frames judged). Each patch stays in the cache while the whole swarm runs on it."""
         rows = as_matrix(np.atleast_2d(points), "the points").astype(float)
@@ -90,18 +99,17 @@ class Landscape:
         else:
             table[:, kernels.KEEP_E], table[:, kernels.GAIN_E] = np.exp(-rows[:, 1]), rows[:, 2]
 
-        def work(window: Window) -> np.ndarray:
-            patch = Patch(self.image, window, (1, 1), self.steps)
-            patch.load(rule, {}, None)
-            levels = np.zeros((1, patch.marks.shape[1]), np.uint32)
-            patch.grid(levels)[0][patch.core] = self._levels(window)
+        def work(index: int) -> np.ndarray:
+            patch, levels = self._ready.pop(index, None) or self._laid_out(self._windows[index], rule)
             sums = np.zeros((len(rows), self.steps if self.frame == "best" else 1, 2), np.int64)
             signature = np.zeros(self.steps if self.frame == "fired" else 0, np.int64)
             layout = patch.taps(NEIGHBOURS), patch.spans(self.steps)
-            kernels.survey(patch.cells, patch.marks, table, *layout, signature, levels[0], sums)
+            kernels.survey(patch.cells, patch.marks, table, *layout, signature, levels, sums)
+            if index < _KEPT:
+                self._ready[index] = patch, levels
             return sums
 
-        count, mass = np.moveaxis(np.sum(thread_map(work, self._windows), axis=0), -1, 0)
+        count, mass = np.moveaxis(np.sum(thread_map(work, range(len(self._windows))), axis=0), -1, 0)
         size = self.image.size
         masses = np.array([self._mass - mass, mass]) / (size * kernels.WHITE)
         return self.criterion(np.array([size - count, count]) / size, masses)

@@ -16,7 +16,7 @@ from cellpulse.pcnn.model import NEIGHBOURS, Model, as_count
 from cellpulse.threads import thread_count, thread_map
 
 _HALO = 32  # how far pulses may travel between two exchanges of state among the patches
-_WORTH_SHARING = 1_500_000  # cell-steps; fewer take less time than waking a thread
+_WORTH_SHARING = 3_000_000  # cell-steps; fewer take less time than waking a thread
 _MOST_RECORDED = 8 << 30  # bytes
 
 
