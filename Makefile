@@ -24,6 +24,7 @@ lab: .venv/installed  ## open the notebooks
 bench: .venv/installed  ## time everything beside its peers
 	$(SYNC) --group bench
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.scaling
 
 book: .venv/installed  ## the static site, in build/book
 	$(SYNC) --group book

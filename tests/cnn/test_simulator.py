@@ -78,6 +78,7 @@ def test_an_image_of_several_tiles_follows_the_equation(shape, steps, boundary, 
 
 def small_tiles(monkeypatch):
     monkeypatch.setattr(grid, "TRAVEL", 3)
+    monkeypatch.setattr(grid, "TILE_WIDTH", 40)
     monkeypatch.setattr(grid, "_tile", lambda halo: (2 * halo[0] + 4, 2 * halo[1] + 8))
     monkeypatch.setattr(grid, "THREAD_WORK", 1)
     monkeypatch.setenv("CELLPULSE_THREADS", "3")

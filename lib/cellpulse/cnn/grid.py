@@ -14,6 +14,7 @@ from cellpulse.cnn.vectors import VECTOR_BYTES
 from cellpulse.threads import thread_count, thread_map
 
 TRAVEL = 25  # cells that a change may travel in a round, and that a tile therefore borrows on each side
+TILE_WIDTH = 560  # a narrower image borrows nothing at the sides, and takes rounds of twice the length
 THREAD_WORK = 600_000  # cell-steps that repay the waking of a thread
 
 _BOUNDARIES = {"zero-flux": kernels.ZERO_FLUX, "periodic": kernels.PERIODIC}
@@ -57,7 +58,7 @@ def _settings(dtype: np.dtype, method: str, dt: float, tolerance: float, *bounda
 
 def _tile(halo: tuple[int, int]) -> tuple[int, int]:
     """The largest tile: large beside its halo, and narrow enough for a sweep to stay in the second-level cache."""
-    return 32 + 18 * halo[0], max(3 * halo[1], 560)
+    return 32 + 18 * halo[0], max(3 * halo[1], TILE_WIDTH)
 
 
 @lru_cache(maxsize=32)
@@ -109,7 +110,8 @@ class Grid:
         self._buffers: list[np.ndarray] = []
         boundaries = problem.boundary, problem.input_boundary
         self._settings = _settings(real, self.method, self.dt, self.tolerance, *boundaries)
-        longest = TRAVEL // (self._settings.stages * max(1, *self.net.reach))
+        travel = TRAVEL if problem.shape[1] > TILE_WIDTH else 2 * TRAVEL
+        longest = travel // (self._settings.stages * max(1, *self.net.reach))
         self.round = max(1, min(self._expected, longest))  # the steps of a full round
         self._tiles, self._cells = self._lay_tiles(self.round)
         self._woken: np.ndarray | bool = True

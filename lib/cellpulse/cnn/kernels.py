@@ -132,17 +132,31 @@ def _add_differences(
 
 
 @inline
+def _add_triple(total: Vector, work: Cells, at: int, lanes: int, weights: tuple[float, float, float]) -> Vector:
+    """Shifting a vector is quicker than loading one that straddles cache lines."""
+    middle = load(work, at)
+    left, right = beside(middle, work[at - 1], work[at + lanes])
+    return total + weights[0] * left + weights[1] * middle + weights[2] * right
+
+
+@inline
 def _add_taps(total: Vector, work: Cells, at: int, stride: int, lanes: int, taps: ndarray) -> Vector:
     """`total` plus the weighted neighbours of the cells from `at` on."""
     for tap in taps:
         there = at + tap.down * stride + tap.right
-        middle = load(work, there)
-        if tap.triple:  # shifting a vector is quicker than loading one that straddles cache lines
-            left, right = beside(middle, work[there - 1], work[there + lanes])
-            total = total + tap.before * left + tap.weight * middle + tap.after * right
+        if tap.triple:
+            total = _add_triple(total, work, there, lanes, (tap.before, tap.weight, tap.after))
         else:
-            total = total + tap.weight * middle
+            total = total + tap.weight * load(work, there)
     return total
+
+
+@inline
+def _add_square(total: Vector, work: Cells, at: int, stride: int, lanes: int, rows: tuple) -> Vector:
+    """`_add_taps` for a full 3x3 matrix, whose weights then stay in registers."""
+    total = _add_triple(total, work, at - stride, lanes, rows[0])
+    total = _add_triple(total, work, at, lanes, rows[1])
+    return _add_triple(total, work, at + stride, lanes, rows[2])
 
 
 @inline
@@ -242,8 +256,11 @@ def advance(
                     base = sums
 
                 for i in range(start, stop if update >= 0 else start, lanes):
-                    x = load(work, state + i)
-                    goal = _add_taps(load(work, base + i), work, output + i, stride, lanes, feedback)
+                    x, goal = load(work, state + i), load(work, base + i)
+                    if net.is_square:
+                        goal = _add_square(goal, work, output + i, stride, lanes, net.square)
+                    else:
+                        goal = _add_taps(goal, work, output + i, stride, lanes, feedback)
                     if holds:
                         goal = where(load(work, HELD * size + i) > 0, x, goal)
                     if update == updates:

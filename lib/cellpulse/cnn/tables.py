@@ -16,6 +16,8 @@ class Network(NamedTuple):
 
     control: np.ndarray  # the taps of B
     feedback: np.ndarray  # the taps of A
+    is_square: bool  # whether A is 3x3 and has no zero
+    square: tuple  # its rows if so, and else filler of the same type
     constant: np.ndarray  # differences between inputs: taps with their two signals and their rows of `pieces`
     moving: np.ndarray  # the other differences
     pieces: np.ndarray  # `Piecewise.pieces` of all functions
@@ -91,6 +93,8 @@ def tabulate(template: Template, real: np.dtype) -> Network:
     return Network(
         control=np.array(_strips(template.B), strip),
         feedback=np.array(_strips(template.A), strip),
+        is_square=template.A.shape == (3, 3) and len(feedback) == 9,
+        square=tuple(map(tuple, np.resize(template.A, (3, 3)).astype(real))),
         constant=np.array(constant, difference),
         moving=np.array(moving, difference),
         pieces=np.array(list(map(tuple, pieces)), piece),

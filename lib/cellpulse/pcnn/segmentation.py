@@ -100,7 +100,8 @@ class Landscape:
             table[:, kernels.KEEP_E], table[:, kernels.GAIN_E] = np.exp(-rows[:, 1]), rows[:, 2]
 
         def work(index: int) -> np.ndarray:
-            patch, levels = self._ready.pop(index, None) or self._laid_out(self._windows[index], rule)
+            ready = self._ready.pop(index, None)
+            patch, levels = ready or self._laid_out(self._windows[index], rule)
             sums = np.zeros((len(rows), self.steps if self.frame == "best" else 1, 2), np.int64)
             signature = np.zeros(self.steps if self.frame == "fired" else 0, np.int64)
             layout = patch.taps(NEIGHBOURS), patch.spans(self.steps)
