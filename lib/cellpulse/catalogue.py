@@ -45,7 +45,7 @@ METHODS = {
                 "gap 5": "the widest break in a line that is closed, up to 20 pixels",
             },
         ),
-        "template": Method("cnn.edges.template_edges", "unit grey", "paper 1's template, or yours with --template"),
+        "template": Method("cnn.edges.template_edges", "unit", "paper 1's template, or yours with --template"),
         "color": Method(
             "cnn.color.color_edges",
             "unit",

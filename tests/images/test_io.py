@@ -241,3 +241,10 @@ def test_a_format_that_would_cut_the_data_is_refused(tmp_path, name, image):
     with pytest.raises(ValueError, match=name):
         write_image(tmp_path / name, image)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_tiff_with_a_makers_own_tags_is_read_in_silence_whatever_was_imported_first(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.eye(4, dtype=np.uint8), extratags=[(34016, "s", 0, "stage 3", True)])
+    code = "import cv2, cellpulse; print(cellpulse.read_image('a.tif').sum())"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("4\n", "")

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from cellpulse.cnn.piecewise import SATURATION
 from cellpulse.cnn.simulator import derivative, simulate
 from cellpulse.cnn.template import Template
-from cellpulse.images.ranges import checked, to_grey, to_signed, to_unit
+from cellpulse.images.ranges import as_picture, levels, to_grey, to_signed, to_unit
 from cellpulse.methods import in_tiles
 from cellpulse.threads import in_bands
 
@@ -66,18 +66,23 @@ def template_edges(image: ArrayLike, template: Template = PUBLISHED) -> np.ndarr
     if template.x0 == "required":
         raise ValueError("this template needs a second image as its initial state, so it cannot run on one image")
 
-    picture = checked(image)
-    grey = to_grey(to_unit(picture, dtype=np.float64 if picture.itemsize > 4 else np.float32))
-    if (edges := _mark(grey, template)) is not None:
-        return edges
+    picture = as_picture(image)
+    limits, real = levels(picture), np.float64 if picture.itemsize > 4 else np.float32
+
+    def grey_of(part: np.ndarray) -> np.ndarray:
+        return to_grey(to_unit(part, limits, real))
+
+    def solve(part: np.ndarray) -> np.ndarray:
+        grey = grey_of(part)
+        edges = _mark(grey, template)
+        return _end_state(template, grey) if edges is None else edges
+
     if not _is_uncoupled(template):
-        u = to_signed(grey)
-        del grey
-        return simulate(template, u).output > 0
+        return simulate(template, to_signed(grey_of(picture))).output > 0
     if _input_boundary(template) == "periodic":
-        return _end_state(template, grey)
+        return solve(picture)
     halo = max(max(weights.shape) // 2 for weights in (template.B, *(term.weights for term in template.differences)))
-    return in_tiles(partial(_end_state, template), grey, halo, dtype=bool)
+    return in_tiles(solve, picture, halo, dtype=bool)
 
 
 def _self_feedback(template: Template) -> float:

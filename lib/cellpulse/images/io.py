@@ -13,11 +13,12 @@ from cellpulse.images.ranges import as_picture, over_white
 
 MAX_PIXELS = 150_000_000
 
-# OpenCV reads these once, as it loads.
-os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
-os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))  # OpenCV reads it once, as it loads
 
 import cv2  # noqa: E402
+
+if "OPENCV_LOG_LEVEL" not in os.environ:  # or it prints a line for each of a microscope's own TIFF tags
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 _WRITTEN = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".pnm", ".webp")
 
