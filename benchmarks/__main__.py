@@ -13,7 +13,7 @@ COLUMNS = ("Work", "Size", "Ours", "Peer", "Its time", "Ratio", "Target", "Of co
 
 def duration(seconds: float) -> str:
     unit, scale = next(((u, s) for u, s in (("s", 1), ("ms", 1e-3)) if seconds >= s), ("µs", 1e-6))
-    return f"{seconds / scale:.3g} {unit}"
+    return f"{seconds / scale:.3g}\N{NO-BREAK SPACE}{unit}"
 
 
 def target(row: Row) -> str:
